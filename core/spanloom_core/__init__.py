@@ -1,0 +1,1 @@
+"""Settings, stores and access rules shared by every role of the platform."""

@@ -1,0 +1,1 @@
+"""The Streamlit dashboard. It reads and writes through GraphQL only."""

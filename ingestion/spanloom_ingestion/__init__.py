@@ -1,0 +1,1 @@
+"""From OTLP bytes to redacted text and slim rows."""

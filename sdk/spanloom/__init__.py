@@ -1,0 +1,1 @@
+"""What applications import. It depends on none of the server's packages."""
