@@ -42,6 +42,7 @@ CREATE TABLE IF NOT EXISTS bronze.spans
     team LowCardinality(String),
     customer String CODEC(ZSTD),
     tags Array(String) CODEC(ZSTD),
+    has_text Bool COMMENT 'Whether text was stored on arrival',
     INDEX by_trace trace_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_arrival ingested_at TYPE minmax GRANULARITY 1
 )

@@ -1,0 +1,66 @@
+"""Who may do what, in which project."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+from spanloom_core.errors import ForbiddenError
+
+CANARY_PROJECT = "_canary"
+
+
+class Permission(Enum):
+    INGEST = "send spans"
+    READ_FIGURES = "read figures"
+    READ_TEXT = "read text"
+    MANAGE = "manage"
+
+
+class Role(Enum):
+    INGEST = "ingest"
+    VIEWER = "viewer"
+    DEVELOPER = "developer"
+    ADMIN = "admin"
+
+
+PERMISSIONS = {
+    Role.INGEST: {Permission.INGEST},
+    Role.VIEWER: {Permission.READ_FIGURES},
+    Role.DEVELOPER: {Permission.INGEST, Permission.READ_FIGURES, Permission.READ_TEXT},
+    Role.ADMIN: set(Permission),
+}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The projects that a query may touch. Filter with `project IN {projects:Array(String)}`."""
+
+    projects: tuple[str, ...]
+
+    @property
+    def params(self) -> dict[str, list[str]]:
+        return {"projects": list(self.projects)}
+
+
+@dataclass(frozen=True)
+class Principal:
+    name: str  # as it appears in the audit log
+    roles: Mapping[str | None, Role]  # by project; None stands for every project
+
+    def may(self, permission: Permission, project: str | None) -> bool:
+        """With no project: whether the permission holds for the platform as a whole."""
+        return any(permission in PERMISSIONS[self.roles[where]] for where in (project, None) if where in self.roles)
+
+    def require(self, permission: Permission, project: str | None) -> None:
+        if not self.may(permission, project):
+            where = "in every project" if project is None else f"in project {project!r}"
+            raise ForbiddenError(f"Your role does not allow you to {permission.value} {where}.")
+
+    def scope(self, permission: Permission, projects: Iterable[str]) -> Scope:
+        """Those of `projects` in which the permission holds, of which there must be one."""
+        allowed = tuple(name for name in projects if name != CANARY_PROJECT and self.may(permission, name))
+        if not allowed:
+            raise ForbiddenError(f"Your role does not allow you to {permission.value} there.")
+        return Scope(allowed)

@@ -1,0 +1,1 @@
+"""The control database: projects, keys and everything else that people edit."""

@@ -1,0 +1,64 @@
+"""Opens and upgrades the control database: SQLite by default, PostgreSQL by one setting."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url, select, text
+from sqlalchemy.dialects import postgresql, sqlite
+
+from spanloom_core.control.tables import installation
+from spanloom_core.errors import SpanloomError
+from spanloom_core.settings import Settings
+
+MIGRATION_LOCK_ID = 0x5350414E
+
+
+def open_database(settings: Settings) -> Engine:
+    if settings.database_url:
+        url = make_url(settings.database_url).set(drivername="postgresql+psycopg")
+        return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args={"connect_timeout": 5})
+    path = settings.make_data_dir() / "control.db"
+    engine = create_engine(
+        make_url("sqlite://").set(database=str(path)), hide_parameters=True, connect_args={"timeout": 30}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    return engine
+
+
+def upgrade(engine: Engine, settings: Settings) -> None:
+    """Bring the tables up to date in one transaction; a second process waits for the first."""
+    from alembic import command
+    from alembic.config import Config
+
+    with engine.begin() as connection:
+        if engine.dialect.name == "postgresql":
+            connection.execute(text("SELECT pg_advisory_xact_lock(:id)"), {"id": MIGRATION_LOCK_ID})
+        else:
+            connection.execute(text("BEGIN IMMEDIATE"))
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+        command.upgrade(config, "head")
+        _check_secret(connection, settings)
+
+
+def insert_missing(connection: Connection, table: Table, *rows: dict[str, Any]) -> None:
+    """Insert the rows whose key is not taken yet."""
+    insert = postgresql.insert if connection.dialect.name == "postgresql" else sqlite.insert
+    connection.execute(insert(table).on_conflict_do_nothing(), list(rows))
+
+
+def _check_secret(connection: Connection, settings: Settings) -> None:
+    """With another secret, users would hash differently and erasure would miss them."""
+    fingerprint = settings.derive_key("fingerprint").hex()
+    insert_missing(connection, installation, {"name": "secret_fingerprint", "value": fingerprint})
+    if connection.scalar(select(installation.c.value).filter_by(name="secret_fingerprint")) != fingerprint:
+        raise SpanloomError(
+            "This database was set up with another secret. Give every role the same SPANLOOM_SECRET_KEY; if none was "
+            "set at first, it is in the file secret.key of the first data folder."
+        )

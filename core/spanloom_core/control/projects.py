@@ -1,0 +1,72 @@
+"""Projects: the boundary for keys, roles, quotas and privacy settings."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Row, select
+
+from spanloom_core.control.database import insert_missing
+from spanloom_core.control.tables import projects
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.project_settings import ProjectSettings
+
+DEFAULT_PROJECT = "default"
+PROJECT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    settings: ProjectSettings
+    text_epoch: int  # rises whenever stored text is removed, which tells writers to forget what they have stored
+
+
+def create_project(control: Engine, name: str) -> Project:
+    if not PROJECT_NAME.fullmatch(name):
+        raise InvalidInputError(
+            "A project's name has up to 63 lower-case letters, digits, - and _, and starts with a letter or digit."
+        )
+    if name in project_names(control):
+        raise InvalidInputError(f"There is already a project named {name!r}.")
+    return ensure_project(control, name)
+
+
+def ensure_project(control: Engine, name: str) -> Project:
+    with control.begin() as connection:
+        insert_missing(connection, projects, {"name": name, "settings": {}})
+    return get_project(control, name)
+
+
+def get_project(control: Engine, name: str) -> Project:
+    with control.connect() as connection:
+        row = connection.execute(select(projects).filter_by(name=name)).one_or_none()
+    if row is None:
+        raise InvalidInputError(f"There is no project named {name!r}.")
+    return _project(row)
+
+
+def list_projects(control: Engine) -> list[Project]:
+    with control.connect() as connection:
+        return [_project(row) for row in connection.execute(select(projects).order_by(projects.c.name))]
+
+
+def project_names(control: Engine) -> list[str]:
+    with control.connect() as connection:
+        return list(connection.scalars(select(projects.c.name).order_by(projects.c.name)))
+
+
+def save_settings(control: Engine, name: str, settings: ProjectSettings) -> None:
+    with control.begin() as connection:
+        stored = settings.model_dump(mode="json", exclude_defaults=True)
+        connection.execute(projects.update().filter_by(name=name).values(settings=stored))
+
+
+def advance_text_epoch(connection: Connection, name: str) -> None:
+    connection.execute(projects.update().filter_by(name=name).values(text_epoch=projects.c.text_epoch + 1))
+
+
+def _project(row: Row[Any]) -> Project:
+    return Project(row.name, ProjectSettings.model_validate(row.settings), row.text_epoch)

@@ -1,0 +1,1 @@
+"""chDB behind the part of ClickHouse's HTTP interface that its Python client uses."""

@@ -1,0 +1,8 @@
+from spanloom_core.embedded.server import serve
+from spanloom_core.lifetime import end_with_parent
+from spanloom_core.settings import Settings
+
+if __name__ == "__main__":
+    end_with_parent()
+    settings = Settings()
+    serve(settings.data_dir / "warehouse", settings.warehouse_url)

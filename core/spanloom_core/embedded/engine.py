@@ -1,0 +1,95 @@
+"""Runs statements in chDB, with the session behaviour of a ClickHouse server."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from chdb.state import connect
+from chdb.state.sqlitelike import Connection
+from clickhouse_connect.driver.binding import format_str, quote_identifier
+
+SESSION_IDLE_SECONDS = 600
+INSERT_WITH_DATA = re.compile(
+    rb"\s*(?P<head>INSERT\s+INTO\s+[^\s(]+\s*(?:\([^)]*\))?)\s*FORMAT\s+(?P<format>\w+)[ \t]*\n?", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: bytes  # an INSERT's data follows its FORMAT clause
+    params: dict[str, str]
+    settings: dict[str, str]
+    database: str | None
+    session_id: str | None
+    default_format: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    body: bytes
+    written_rows: int
+
+
+@dataclass
+class Session:
+    connection: Connection
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    last_used: float = field(default_factory=time.monotonic)
+
+
+class Engine:
+    def __init__(self, folder: Path) -> None:
+        self._address = f"{folder}?config-file={quote(str(Path(__file__).with_name('config.xml')))}"
+        self._keeper = connect(self._address)  # the engine stops with its last connection
+        self._sessions: dict[str, Session] = {}
+        self._sessions_lock = threading.Lock()
+
+    def close(self) -> None:
+        for session in self._sessions.values():
+            session.connection.close()
+        self._keeper.close()
+
+    def run(self, statement: Statement) -> Answer:
+        with self._connection(statement.session_id) as connection:
+            if statement.database:
+                connection.query(f"USE {quote_identifier(statement.database)}")
+            if statement.settings:
+                pairs = (f"{quote_identifier(name)} = {format_str(v)}" for name, v in statement.settings.items())
+                connection.query(f"SET {', '.join(pairs)}")
+            if insert := INSERT_WITH_DATA.match(statement.text):
+                with connection.send_insert(insert["head"].decode(), insert["format"].decode()) as inserter:
+                    inserter.append(statement.text[insert.end() :])
+                    return Answer(b"", inserter.finish().rows_written)
+            result = connection.query(statement.text.decode(), statement.default_format, params=statement.params)
+            return Answer(result.bytes(), result.rows_written())
+
+    @contextmanager
+    def _connection(self, session_id: str | None) -> Iterator[Connection]:
+        if session_id is None:
+            with closing(connect(self._address)) as connection:
+                yield connection
+            return
+        with self._sessions_lock:
+            self._close_idle_sessions()
+            if session_id not in self._sessions:
+                self._sessions[session_id] = Session(connect(self._address))
+            session = self._sessions[session_id]
+            session.last_used = time.monotonic()
+        with session.lock:
+            try:
+                yield session.connection
+            finally:
+                session.last_used = time.monotonic()
+
+    def _close_idle_sessions(self) -> None:
+        oldest = time.monotonic() - SESSION_IDLE_SECONDS
+        for name, session in list(self._sessions.items()):
+            if session.last_used < oldest and not session.lock.locked():
+                self._sessions.pop(name).connection.close()

@@ -1,0 +1,105 @@
+"""The HTTP face of the embedded warehouse.
+
+SQL can read any file that this process can, so the port is bound to loopback and demands a password.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+import secrets
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from spanloom_core.embedded.engine import Engine, Statement
+
+AUTHENTICATION_FAILED = "516"
+UNKNOWN_EXCEPTION = "1002"
+MAX_FORM_FIELD_BYTES = 1 << 30
+# Parameters of the HTTP interface itself; every other one is a query setting.
+TRANSPORT_PARAMETERS = frozenset(
+    {
+        "buffer_size",
+        "cancel_http_readonly_queries_on_client_close",
+        "client_protocol_version",
+        "database",
+        "default_format",
+        "enable_http_compression",
+        "http_headers_progress_interval_ms",
+        "query",
+        "query_id",
+        "quota_key",
+        "send_progress_in_http_headers",
+        "session_check",
+        "session_id",
+        "session_timeout",
+        "wait_end_of_query",
+    }
+)
+
+
+def serve(folder: Path, url: str) -> None:
+    """Answer at the port of `url`, to its user and password, until SIGINT or SIGTERM."""
+    address = urlsplit(url)
+    assert address.port is not None
+    with closing(Engine(folder)) as engine:
+        uvicorn.run(
+            create_app(engine, f"{address.username}:{address.password}"),
+            host="127.0.0.1",
+            port=address.port,
+            log_level="warning",
+            timeout_keep_alive=3600,
+            timeout_graceful_shutdown=5,
+        )
+
+
+def create_app(engine: Engine, credentials: str) -> Starlette:
+    expected = b"Basic " + base64.b64encode(credentials.encode())
+
+    async def ping(_: Request) -> Response:
+        return PlainTextResponse("Ok.\n")
+
+    async def query(request: Request) -> Response:
+        if not secrets.compare_digest(request.headers.get("Authorization", "").encode(), expected):
+            return _failure(f"Code: {AUTHENTICATION_FAILED}. Authentication failed. (AUTHENTICATION_FAILED)", 403)
+        statement = await _read_statement(request)
+        try:
+            answer = await run_in_threadpool(engine.run, statement)
+        except RuntimeError as error:
+            return _failure(str(error), 500)
+        summary = json.dumps({"written_rows": str(answer.written_rows)})
+        return Response(answer.body, headers={"X-ClickHouse-Summary": summary})
+
+    return Starlette(routes=[Route("/ping", ping), Route("/", query, methods=["GET", "POST"])])
+
+
+async def _read_statement(request: Request) -> Statement:
+    fields = dict(request.query_params)
+    body = b""
+    if request.headers.get("Content-Type", "").startswith("multipart/"):  # how the client sends long parameters
+        form = await request.form(max_part_size=MAX_FORM_FIELD_BYTES)
+        fields |= {name: value for name, value in form.items() if isinstance(value, str)}
+    else:
+        body = await request.body()
+    return Statement(
+        text=fields["query"].encode() + b"\n" + body if "query" in fields else body,
+        params={name.removeprefix("param_"): value for name, value in fields.items() if name.startswith("param_")},
+        settings={k: v for k, v in fields.items() if k not in TRANSPORT_PARAMETERS and not k.startswith("param_")},
+        database=fields.get("database"),
+        session_id=fields.get("session_id"),
+        default_format=fields.get("default_format", "TabSeparated"),
+    )
+
+
+def _failure(message: str, status: int) -> Response:
+    code = re.search(r"Code: (\d+)", message)
+    return PlainTextResponse(message, status, {"X-ClickHouse-Exception-Code": code[1] if code else UNKNOWN_EXCEPTION})

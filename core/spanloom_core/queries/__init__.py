@@ -1,0 +1,1 @@
+"""Read queries: plain functions of a warehouse and a scope."""

@@ -1,0 +1,42 @@
+"""The platform's stores, each opened on first use."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Engine
+
+from spanloom_core.control.database import open_database, upgrade
+from spanloom_core.control.projects import DEFAULT_PROJECT, ensure_project
+from spanloom_core.settings import Settings
+from spanloom_core.warehouse.client import Warehouse
+from spanloom_core.warehouse.migrate import migrate
+
+if TYPE_CHECKING:
+    from spanloom_core.text.store import TextStore
+
+
+class Stores:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @cached_property
+    def warehouse(self) -> Warehouse:
+        return Warehouse(self.settings.warehouse_url)
+
+    @cached_property
+    def control(self) -> Engine:
+        return open_database(self.settings)
+
+    @cached_property
+    def text(self) -> TextStore:
+        from spanloom_core.text.store import TextStore, open_objects
+
+        return TextStore(open_objects(self.settings), self.warehouse)
+
+    def migrate(self) -> None:
+        """Safe to repeat, and to run from several processes at once."""
+        upgrade(self.control, self.settings)
+        ensure_project(self.control, DEFAULT_PROJECT)
+        migrate(self.warehouse)

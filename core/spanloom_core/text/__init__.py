@@ -1,0 +1,1 @@
+"""Redacted text, stored by hash in compressed packs."""

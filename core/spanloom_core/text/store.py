@@ -1,0 +1,97 @@
+"""Packs in the object store, and their index in the warehouse."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+from obstore.store import LocalStore, from_url
+
+from spanloom_core.settings import Settings
+from spanloom_core.text.packs import Place, build_pack, open_frame
+from spanloom_core.warehouse.client import Warehouse
+
+if TYPE_CHECKING:
+    from obstore.store import ObjectStore
+
+PLACE_TYPES = (pa.binary(16), pa.uint32(), pa.uint32(), pa.uint32(), pa.uint32())
+PARALLEL_READS = 8
+
+
+def open_objects(settings: Settings) -> ObjectStore:
+    if not settings.text_store_url:
+        return LocalStore(settings.make_data_dir() / "text", mkdir=True)
+    # The default is to retry for three minutes, long after an exporter has given up.
+    return from_url(settings.text_store_url, retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)})
+
+
+def pack_path(project: str, day: date, pack: str) -> str:
+    return f"{project}/{day.isoformat()}/{pack}.pack"
+
+
+class TextStore:
+    def __init__(self, objects: ObjectStore, warehouse: Warehouse) -> None:
+        self.objects = objects
+        self._warehouse = warehouse
+
+    def write(self, project: str, day: date, parts: Mapping[bytes, bytes]) -> None:
+        """Store parts by hash, durably: first the pack, then the index that points into it."""
+        if not parts:
+            return
+        pack = f"{time.time_ns() // 1_000_000:012x}{secrets.token_hex(6)}"
+        content, places = build_pack(parts)
+        self._put(pack_path(project, day, pack), content)
+        fields = zip(Place._fields, zip(*places, strict=True), PLACE_TYPES, strict=True)
+        columns = {name: pa.array(values, kind) for name, values, kind in fields}
+        same = {"project": project, "day": day, "pack": pack}
+        columns |= {name: pa.repeat(value, len(places)) for name, value in same.items()}
+        self._warehouse.insert("bronze.text_index", pa.table(columns))
+
+    def read(self, project: str, day: date, hashes: Collection[bytes]) -> dict[bytes, bytes]:
+        """Those of the parts that are stored."""
+        rows = self._warehouse.rows(
+            """
+            SELECT pack, hash, frame_start, frame_size, start, size
+            FROM bronze.text_index
+            WHERE project = {project:String} AND day = {day:Date}
+                AND hash IN (SELECT toFixedString(unhex(arrayJoin({hashes:Array(String)})), 16))
+            ORDER BY pack DESC
+            LIMIT 1 BY hash
+            """,
+            {"project": project, "day": day, "hashes": [digest.hex() for digest in hashes]},
+        )
+        by_pack: dict[str, list[Place]] = defaultdict(list)
+        for row in rows:
+            by_pack[pack_path(project, day, row.pop("pack"))].append(Place(**row))
+        with ThreadPoolExecutor(PARALLEL_READS) as pool:
+            found = pool.map(self.read_places, by_pack.keys(), by_pack.values())
+            return {digest: text for parts in found for digest, text in parts.items()}
+
+    def read_places(self, path: str, places: Iterable[Place]) -> dict[bytes, bytes]:
+        places = list(places)
+        sizes = {place.frame_start: place.frame_size for place in places}
+        try:
+            fetched = self.objects.get_ranges(path, starts=list(sizes), lengths=list(sizes.values()))
+        except FileNotFoundError:  # expired or erased since the index was read
+            return {}
+        frames = {start: open_frame(bytes(frame)) for start, frame in zip(sizes, fetched, strict=True)}
+        return {place.hash: frames[place.frame_start][place.start : place.start + place.size] for place in places}
+
+    def _put(self, path: str, content: bytes) -> None:
+        self.objects.put(path, content, use_multipart=False)
+        if isinstance(self.objects, LocalStore):  # which leaves the file in the page cache
+            file = Path(self.objects.prefix or "/") / path
+            for written in (file, file.parent):
+                descriptor = os.open(written, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)

@@ -1,0 +1,18 @@
+import secrets
+
+import pytest
+
+from spanloom_core.control.projects import create_project
+from tests.support.warehouse import embedded_stores
+
+
+@pytest.fixture(scope="session")
+def stores(tmp_path_factory):
+    with embedded_stores(tmp_path_factory.mktemp("stores")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def project(stores):
+    """The name of a new, empty project in the session's stores."""
+    return create_project(stores.control, f"test-{secrets.token_hex(4)}").name

@@ -1,0 +1,49 @@
+"""A real embedded warehouse in a process of its own."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
+
+from spanloom_core.files import write_private
+from spanloom_core.lifetime import PARENT_VARIABLE
+from spanloom_core.ports import claim_port
+from spanloom_core.settings import Settings
+from spanloom_core.stores import Stores
+
+
+def eventually(check, seconds=60, pause=0.05):
+    """The first true value that `check` returns."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(pause)
+    return value
+
+
+def answers(url):
+    try:
+        return httpx.get(url, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+@contextmanager
+def embedded_stores(folder, environment=None, **settings):
+    """Migrated stores of their own, for tests that cannot share the session's."""
+    settings = Settings(data_dir=folder, **settings)
+    settings.make_data_dir()
+    port = claim_port("127.0.0.1")
+    write_private(settings.embedded_url_file, f"http://default:test-password@127.0.0.1:{port}")
+    environment = settings.child_environment() | {PARENT_VARIABLE: str(os.getpid())} | (environment or {})
+    with subprocess.Popen([sys.executable, "-m", "spanloom_core.embedded"], env=environment) as server:
+        try:
+            eventually(lambda: answers(f"http://127.0.0.1:{port}/ping"))
+            stores = Stores(settings)
+            stores.migrate()
+            yield stores
+        finally:
+            server.kill()
