@@ -1,3 +1,5 @@
+from filelock import FileLock
+
 from spanloom_core.embedded.server import serve
 from spanloom_core.lifetime import end_with_parent
 from spanloom_core.settings import Settings
@@ -5,4 +7,5 @@ from spanloom_core.settings import Settings
 if __name__ == "__main__":
     end_with_parent()
     settings = Settings()
-    serve(settings.data_dir / "warehouse", settings.warehouse_url)
+    with FileLock(settings.data_dir / "warehouse.lock"):  # the warehouse of a killed platform may still be ending
+        serve(settings.data_dir / "warehouse", settings.warehouse_url)

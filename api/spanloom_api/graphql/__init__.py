@@ -1,0 +1,1 @@
+"""The GraphQL schema, one module a subject."""

@@ -1,0 +1,117 @@
+"""The one place where GraphQL requests are authorised and scoped.
+
+A root field is declared with `query`, `mutation` or `subscription`, and the schema refuses any other. Its resolver
+takes a `Call`, which is its only way to the stores, and the field gains an optional `project` argument:
+
+    @query(Permission.READ_FIGURES, "What the field is for.")
+    def apps(self, call: Call) -> list[str]:
+        return list_apps(call.stores.warehouse, call.scope)
+
+Queries and mutations are plain functions, and run in a thread.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import strawberry
+from starlette.concurrency import run_in_threadpool
+from strawberry.fastapi import BaseContext
+
+from spanloom_api.credentials import authenticate
+from spanloom_core.access import Permission, Principal, Scope
+from spanloom_core.control.projects import project_names
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.stores import Stores
+
+Resolver = Callable[..., Any]
+PERMISSION = "permission"  # the key under which a guarded field's metadata holds it
+ProjectArgument = Annotated[
+    str | None, strawberry.argument(description="The project to act on. By default, all that the caller may.")
+]
+
+
+class Context(BaseContext):
+    def __init__(self, stores: Stores, authorization: str) -> None:
+        super().__init__()
+        self.stores = stores
+        self.authorization = authorization
+
+
+@dataclass(frozen=True)
+class Call:
+    """One authorised use of a root field."""
+
+    stores: Stores
+    principal: Principal
+    scope: Scope
+    project: str | None  # the one asked for, or the caller's only one; None stands for the whole platform
+
+    def one_project(self) -> str:
+        if self.project is None:
+            raise InvalidInputError("Name a project with the `project` argument.")
+        return self.project
+
+
+def query(permission: Permission, description: str) -> Callable[[Resolver], Any]:
+    return functools.partial(_threaded_field, permission, description, changes=False)
+
+
+def mutation(permission: Permission, description: str) -> Callable[[Resolver], Any]:
+    """Where `call.project` is None, the caller holds the permission for the whole platform."""
+    return functools.partial(_threaded_field, permission, description, changes=True)
+
+
+def subscription(permission: Permission, description: str) -> Callable[[Resolver], Any]:
+    def declare(resolver: Resolver) -> Any:
+        async def guarded(
+            self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any
+        ) -> AsyncGenerator[Any, None]:
+            authorise = functools.partial(run_in_threadpool, _authorise, info.context, permission, project, False)
+            async with aclosing(resolver(self, await authorise(), **arguments)) as items:
+                async for item in items:
+                    await authorise()  # a revoked key must not go on listening
+                    yield item
+
+        _take_signature(guarded, resolver)
+        return strawberry.subscription(guarded, description=description, metadata={PERMISSION: permission})
+
+    return declare
+
+
+def _threaded_field(permission: Permission, description: str, resolver: Resolver, changes: bool) -> Any:
+    async def guarded(self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any) -> Any:
+        return await run_in_threadpool(
+            lambda: resolver(self, _authorise(info.context, permission, project, changes), **arguments)
+        )
+
+    _take_signature(guarded, resolver)
+    return strawberry.field(guarded, description=description, metadata={PERMISSION: permission})
+
+
+def _authorise(context: Context, permission: Permission, project: str | None, changes: bool) -> Call:
+    principal = authenticate(context.stores, context.authorization)
+    if project is None and len(principal.roles) == 1:
+        (project,) = principal.roles
+    if changes or project is not None:
+        principal.require(permission, project)
+    existing = project_names(context.stores.control)
+    if project is not None and project not in existing:
+        raise InvalidInputError(f"There is no project named {project!r}.")
+    scope = principal.scope(permission, existing if project is None else [project])
+    return Call(context.stores, principal, scope, project)
+
+
+def _take_signature(guarded: Resolver, resolver: Resolver) -> None:
+    """Show Strawberry the resolver's arguments, with `info` in place of `call`, and `project` last."""
+    signature = inspect.signature(resolver)
+    this, call, *arguments = signature.parameters.values()
+    info = call.replace(name="info", annotation=strawberry.Info)
+    project = inspect.Parameter("project", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=ProjectArgument)
+    functools.update_wrapper(guarded, resolver)
+    guarded.__signature__ = signature.replace(parameters=[this, info, *arguments, project])  # type: ignore[attr-defined]

@@ -1,0 +1,64 @@
+"""Assembles the schema. It needs no database."""
+
+from __future__ import annotations
+
+import logging
+
+import strawberry
+from graphql import GraphQLError
+from strawberry.extensions import MaskErrors, MaxAliasesLimiter, MaxTokensLimiter, QueryDepthLimiter
+from strawberry.schema.config import StrawberryConfig
+from strawberry.tools import create_type
+from strawberry.types import ExecutionContext, get_object_definition
+
+from spanloom_api.graphql.guard import PERMISSION
+from spanloom_api.graphql.projects import ProjectQueries
+from spanloom_api.graphql.scalars import SCALARS
+from spanloom_core.errors import SpanloomError
+
+QUERIES: list[type] = [
+    ProjectQueries,
+]
+MUTATIONS: list[type] = []
+SUBSCRIPTIONS: list[type] = []
+
+MAX_DEPTH = 12
+MAX_ALIASES = 30
+MAX_TOKENS = 5_000
+
+log = logging.getLogger(__name__)
+
+
+class Schema(strawberry.Schema):
+    def process_errors(self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None) -> None:
+        """Strawberry's own would log the query, and with it whatever text the caller wrote there."""
+        for error in filter(is_unexpected, errors):
+            log.error("GraphQL field %s failed", error.path, exc_info=error.original_error)
+
+
+def is_unexpected(error: GraphQLError) -> bool:
+    if error.path is None:  # found in the request itself, before any resolver ran
+        return False
+    return not isinstance(error.original_error, SpanloomError)
+
+
+def build_schema() -> Schema:
+    return Schema(
+        query=_root("Query", "Everything that can be read.", QUERIES),
+        mutation=_root("Mutation", "Everything that can be changed.", MUTATIONS) if MUTATIONS else None,
+        subscription=_root("Subscription", "Figures as they change.", SUBSCRIPTIONS) if SUBSCRIPTIONS else None,
+        config=StrawberryConfig(scalar_map=dict(SCALARS.items())),
+        extensions=[
+            lambda: MaxTokensLimiter(MAX_TOKENS),
+            lambda: QueryDepthLimiter(MAX_DEPTH),
+            lambda: MaxAliasesLimiter(MAX_ALIASES),
+            lambda: MaskErrors(is_unexpected, "Something went wrong. The server's log has the details."),
+        ],
+    )
+
+
+def _root(name: str, description: str, parts: list[type]) -> type:
+    fields = [field for part in parts for field in get_object_definition(part, strict=True).fields]
+    if unguarded := [field.name for field in fields if PERMISSION not in field.metadata]:
+        raise TypeError(f"Declare {unguarded} with the decorators in guard.py, so that they are authorised.")
+    return create_type(name, fields, description=description)

@@ -1,0 +1,1 @@
+"""The OTLP endpoint, over HTTP and gRPC."""

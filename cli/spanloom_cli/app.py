@@ -1,0 +1,19 @@
+"""The list of commands."""
+
+from __future__ import annotations
+
+import typer
+
+from spanloom_cli.commands.serve import serve, worker
+from spanloom_cli.commands.up import up
+
+app = typer.Typer(
+    help="Self-hosted observability for LLM applications.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which may hold text or keys
+    rich_markup_mode=None,
+)
+app.command()(up)
+app.add_typer(serve, name="serve")
+app.command()(worker)

@@ -1,0 +1,41 @@
+"""Runs one role of the platform alone. `up` starts its children through these commands too."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from spanloom_cli.options import DataDir, load_settings
+
+if TYPE_CHECKING:
+    from spanloom_core.settings import Settings
+
+serve = typer.Typer(help="Run one role alone, against the stores that the settings name.", no_args_is_help=True)
+
+
+def begin_role(data_dir: Path | None) -> Settings:
+    from spanloom_core.lifetime import end_with_parent
+    from spanloom_core.logs import configure_logging
+
+    end_with_parent()
+    configure_logging()
+    return load_settings(data_dir)
+
+
+@serve.command()
+def api(data_dir: DataDir = None) -> None:
+    """Serve OTLP and GraphQL."""
+    settings = begin_role(data_dir)
+    from spanloom_api.app import serve_api
+
+    serve_api(settings)
+
+
+def worker(data_dir: DataDir = None) -> None:
+    """Consume spans from Kafka, redact them and store them."""
+    settings = begin_role(data_dir)
+    from spanloom_ingestion.kafka.worker import run_worker
+
+    run_worker(settings)

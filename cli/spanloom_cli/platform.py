@@ -1,0 +1,134 @@
+"""Starts every role on one machine, in the order in which they need each other."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from filelock import FileLock, Timeout
+
+from spanloom_cli.supervisor import Supervisor
+from spanloom_core.access import Role
+from spanloom_core.control.keys import own_key
+from spanloom_core.control.projects import DEFAULT_PROJECT
+from spanloom_core.errors import SpanloomError
+from spanloom_core.files import write_private
+from spanloom_core.ports import claim_port
+from spanloom_core.settings import Settings
+from spanloom_core.stores import Stores
+
+LOOPBACK = "127.0.0.1"
+
+
+def run_platform(settings: Settings, demo: bool, headless: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell leaves it ignored in a background job
+    with suppress(KeyboardInterrupt), ExitStack() as running:
+        running.enter_context(_sole_use_of_data_dir(settings))
+        settings = _with_claimed_ports(settings, headless)
+        supervisor = running.enter_context(Supervisor(settings.child_environment(), settings.data_dir / "logs"))
+        running.callback(_begin_stopping)
+        stores = _start(supervisor, settings, headless)
+        _announce(stores, headless)
+        while True:
+            signal.pause()
+
+
+def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores:
+    if not settings.clickhouse_url:
+        with _step("Starting the warehouse"):
+            port = claim_port(LOOPBACK)
+            write_private(settings.embedded_url_file, f"http://default:{secrets.token_hex(24)}@{LOOPBACK}:{port}")
+            supervisor.start("warehouse", "spanloom_core.embedded")
+            supervisor.keep_running("warehouse", f"http://{LOOPBACK}:{port}/ping")
+    stores = Stores(settings)
+    with _step("Preparing tables, prices and models"):
+        stores.migrate()
+        supervisor.start("api", "spanloom_cli", "serve", "api")
+    with _step("Starting the API"):
+        supervisor.keep_running("api", f"{settings.local_url(settings.port)}/readyz")
+    if settings.kafka_brokers:
+        supervisor.start("worker", "spanloom_cli", "worker")
+        supervisor.keep_running("worker")
+    return stores
+
+
+def _announce(stores: Stores, headless: bool) -> None:
+    settings = stores.settings
+    connection = {
+        "url": settings.url,
+        "grpc_url": settings.local_url(settings.grpc_port),
+        "admin_key": own_key(stores.control, settings, "admin", None, Role.ADMIN),
+        "ingest_key": own_key(stores.control, settings, "ingest", DEFAULT_PROJECT, Role.INGEST),
+    }
+    write_private(settings.data_dir / "connection.json", json.dumps(connection, indent=2) + "\n")
+    lines = [
+        "",
+        "Spanloom is ready. Ctrl-C stops it.",
+        "",
+        f"  OTLP/HTTP  {connection['url']}",
+        f"  OTLP/gRPC  {connection['grpc_url']}",
+        f"  GraphQL    {connection['url']}/graphql",
+        f"  Keys       {settings.data_dir / 'connection.json'}",
+        "",
+        "To point any OpenTelemetry app at it:",
+        "",
+        f"  export OTEL_EXPORTER_OTLP_ENDPOINT={connection['url']}",
+        f"  export OTEL_EXPORTER_OTLP_HEADERS=authorization=Bearer%20{connection['ingest_key']}",
+        "",
+    ]
+    print("\n".join(lines), flush=True)
+
+
+@contextmanager
+def _sole_use_of_data_dir(settings: Settings) -> Iterator[None]:
+    try:
+        lock = FileLock(settings.make_data_dir() / "up.lock").acquire(timeout=0)
+    except Timeout:
+        raise SpanloomError(
+            f"Another `spanloom up` is using {settings.data_dir}. Stop it, or choose another folder with --data-dir."
+        ) from None
+    except OSError as error:
+        raise SpanloomError(
+            f"Cannot use {settings.data_dir}: {error.strerror}. Choose another folder with --data-dir."
+        ) from None
+    with lock:
+        try:
+            yield
+        finally:
+            settings.embedded_url_file.unlink(missing_ok=True)
+
+
+def _with_claimed_ports(settings: Settings, headless: bool) -> Settings:
+    ports: dict[str, int] = {}
+    for name in ("port", "grpc_port") if headless else ("port", "grpc_port", "dashboard_port", "dagster_port"):
+        wanted = getattr(settings, name) if settings.port else 0
+        host = LOOPBACK if name == "dagster_port" else settings.host
+        try:
+            ports[name] = claim_port(host, wanted)
+        except OSError as error:
+            raise SpanloomError(
+                f"Cannot listen on {host}:{wanted}: {error.strerror}. Stop what uses the port, set "
+                f"SPANLOOM_{name.upper()} to another, or run with --port 0 to pick free ports."
+            ) from None
+    return settings.model_copy(update=ports)
+
+
+def _begin_stopping() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    print("Stopping.", flush=True)
+
+
+@contextmanager
+def _step(title: str) -> Iterator[None]:
+    started = time.monotonic()
+    print(f"{title}...", end=" ", flush=True)
+    try:
+        yield
+    finally:
+        print(f"{time.monotonic() - started:.1f} s", flush=True)
