@@ -1,0 +1,14 @@
+"""The built-in detectors, other than the name model."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from spanloom_ingestion.redaction.detectors import emails
+from spanloom_ingestion.redaction.scanner import Detectors
+
+
+@cache
+def built_in_detectors() -> Detectors:
+    """Compiled once, and shared by every policy."""
+    return Detectors([*emails.DETECTORS])

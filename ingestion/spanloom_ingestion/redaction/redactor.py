@@ -1,0 +1,177 @@
+"""Runs the detectors over batches of text and rewrites what they find."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from spanloom_core.redaction_policy import RedactionPolicy
+from spanloom_ingestion.redaction import custom, json_repair, presidio
+from spanloom_ingestion.redaction.detectors import built_in_detectors
+from spanloom_ingestion.redaction.entities import BUILT_IN, PERSON, Match, PolicyError
+from spanloom_ingestion.redaction.view import View
+
+try:
+    from spanloom_ingestion.redaction.names import MODEL_VERSION, find_names
+except ImportError:
+    MODEL_VERSION, find_names = "", lambda text: np.zeros((0, 2), int)
+
+logger = logging.getLogger(__name__)
+
+_GROUP_BYTES = 256 * 1024  # texts scanned at once: enough to spread the fixed costs, few enough to stay in cache
+_BASE_SECONDS = 0.25
+_SECONDS_PER_BYTE = 1.25e-6
+_NLP_SECONDS_PER_BYTE = 500e-6
+_FREE = re.compile(rb"\x00+")
+_WORDS = re.compile(rb"[\w\x80-\xff](?:.*[\w\x80-\xff])?", re.DOTALL)
+
+
+class Finding(NamedTuple):
+    start: int  # in characters of the input
+    end: int
+    type: str
+
+
+class Analysis(NamedTuple):
+    text: str
+    findings: list[Finding]
+
+
+class _Redacted(NamedTuple):
+    text: bytes | None  # None: withheld
+    matches: Sequence[Match] = ()
+
+
+class Redactor:
+    """Carries out one policy. Safe to share between threads."""
+
+    def __init__(self, policy: RedactionPolicy) -> None:
+        self._patterns = custom.Patterns(policy.patterns)
+        self._allowed = custom.AllowList(policy.allow)
+        self._engine = presidio.nlp_engine(policy.nlp_engine) if policy.nlp_engine else None
+        own = [pattern.entity for pattern in policy.patterns]
+        known = list(dict.fromkeys([*own, *BUILT_IN, *(presidio.NLP_ENTITIES if self._engine else ())]))
+        chosen = {*own, *(BUILT_IN if policy.entities is None else policy.entities)}
+        if unknown := chosen.difference(known):
+            raise PolicyError(f"unknown entity type {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
+        self._rank = {entity: rank for rank, entity in enumerate(known) if entity in chosen}
+        self._placeholders = {entity: f"<{entity}>".encode() for entity in known}
+        self._placeholder = re.compile(b"|".join(self._placeholders.values()))
+        self._detectors = built_in_detectors()
+        parts = (_source_digest(), MODEL_VERSION, self._engine.version if self._engine else "", policy.model_dump_json())
+        self.version = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+
+    def redact_many(self, texts: Sequence[bytes], *, names: bool = True) -> list[bytes | None]:
+        """UTF-8 in and out. None means withheld: a detector failed on that text or ran out of time.
+
+        `names=False` skips the name models, which have nothing to go by in a short label.
+        """
+        return [result.text for group in _groups(texts) for result in self._redact_or_withhold(group, names)]
+
+    def analyse(self, texts: Sequence[str]) -> list[Analysis | None]:
+        """As `redact_many`, and says what was found where."""
+        encoded = [text.encode(errors="surrogatepass") for text in texts]
+        results = (result for group in _groups(encoded) for result in self._redact_or_withhold(group, True))
+        return [
+            None if text is None else Analysis(text.decode(errors="surrogatepass"), _in_characters(original, matches))
+            for original, (text, matches) in zip(encoded, results, strict=True)
+        ]
+
+    def _redact_or_withhold(self, texts: Sequence[bytes], names: bool) -> list[_Redacted]:
+        try:
+            return self._redact(texts, names)
+        except Exception as error:
+            if len(texts) > 1:
+                return [self._redact_or_withhold([text], names)[0] for text in texts]
+            # An exception's message can quote the text, so only its type is logged.
+            logger.warning("Withheld a text of %d bytes: %s in redaction", len(texts[0]), type(error).__name__)
+            return [_Redacted(None)]
+
+    def _redact(self, texts: Sequence[bytes], names: bool) -> list[_Redacted]:
+        rate = _NLP_SECONDS_PER_BYTE if self._engine else _SECONDS_PER_BYTE
+        view = View(texts, self._placeholder, _BASE_SECONDS + rate * sum(map(len, texts)))
+        matches = [match for match in self._find(view, names) if match[2] in self._rank]
+        matches = self._without_overlaps(view, self._allowed.filter(view, matches))
+        results = list(map(_Redacted, texts))
+        for index, found in _by_text(view, matches).items():
+            results[index] = _Redacted(self._rewrite(texts[index], found), found)
+        return results
+
+    def _find(self, view: View, names: bool) -> Iterator[Match]:
+        yield from self._detectors.find(view)
+        yield from self._patterns.find(view)
+        if names and PERSON in self._rank:
+            yield from ((start, end, PERSON) for start, end in find_names(view.data).tolist())
+        if names and self._engine:
+            yield from custom.find_in_values(view, self._engine.find)
+
+    def _without_overlaps(self, view: View, matches: list[Match]) -> list[Match]:
+        """In order of place. A match that overlaps a stronger one keeps whatever words lie outside it."""
+        taken = bytearray(len(view.data))
+        kept: list[Match] = []
+        for start, end, entity in sorted(matches, key=lambda match: (self._rank[match[2]], match[0] - match[1])):
+            if taken.find(1, start, end) < 0:
+                kept.append((start, end, entity))
+            else:
+                rests = (_WORDS.search(view.data, *free.span()) for free in _FREE.finditer(taken, start, end))
+                kept += [(rest.start(), rest.end(), entity) for rest in rests if rest]
+            taken[start:end] = b"\x01" * (end - start)
+        return sorted(kept)
+
+    def _rewrite(self, text: bytes, matches: list[Match]) -> bytes:
+        pieces = []
+        done = 0
+        for start, end, entity in matches:
+            pieces += (text[done:start], self._placeholders[entity])
+            done = end
+        pieces.append(text[done:])
+        return json_repair.keep_valid(text, b"".join(pieces))
+
+
+def _groups(texts: Sequence[bytes]) -> Iterator[list[bytes]]:
+    group: list[bytes] = []
+    size = 0
+    for text in texts:
+        if group and size + len(text) > _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(text)
+        size += len(text)
+    if group:
+        yield group
+
+
+def _by_text(view: View, matches: list[Match]) -> dict[int, list[Match]]:
+    """Each text's matches, as places in its own bytes."""
+    if not matches:
+        return {}
+    starts, ends, entities = zip(*matches, strict=True)
+    spans, raw = view.to_raw(np.array([starts, ends])), np.frombuffer(view.raw, np.uint8)
+    for _ in range(3):  # a bounded pattern can stop inside a character
+        spans -= raw[spans] >> 6 == 2
+    text_starts = np.array(view.raw_starts)
+    indexes = text_starts.searchsorted(spans[0], "right") - 1
+    grouped: dict[int, list[Match]] = {}
+    for index, start, end, entity in zip(indexes.tolist(), *(spans - text_starts[indexes]).tolist(), entities, strict=True):
+        grouped.setdefault(index, []).append((start, end, entity))
+    return grouped
+
+
+def _in_characters(text: bytes, matches: Sequence[Match]) -> list[Finding]:
+    if not matches or text.isascii():
+        return [Finding(*match) for match in matches]
+    before = np.concatenate([[0], np.cumsum(np.frombuffer(text, np.uint8) >> 6 != 2)])
+    return [Finding(int(before[start]), int(before[end]), entity) for start, end, entity in matches]
+
+
+@cache
+def _source_digest() -> str:
+    """Any change to a detector changes the version, with no number for anyone to forget."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).hexdigest()

@@ -1,0 +1,60 @@
+"""One Hyperscan pass over a batch finds the few places that deserve a closer look."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import hyperscan
+
+from spanloom_ingestion.redaction.entities import Match
+from spanloom_ingestion.redaction.view import View
+
+_HITS_BETWEEN_CLOCK_CHECKS = 256
+
+
+class Detector(NamedTuple):
+    """`confirm` gets the place where `trigger` ended, and reads no more than a bounded window around it or its finding."""
+
+    trigger: bytes
+    confirm: Callable[[View, int], Iterable[Match]]
+
+
+class Scanner:
+    """Safe to share between threads."""
+
+    def __init__(self, expressions: Sequence[bytes]) -> None:
+        self._count = len(expressions)
+        self._database = hyperscan.Database()
+        self._database.compile(expressions=list(expressions), ids=list(range(self._count)))
+        self._local = threading.local()
+
+    def ends(self, data: bytes) -> list[list[int]]:
+        """For each expression, the places where a match ends."""
+        if not hasattr(self._local, "scratch"):
+            self._local.scratch = hyperscan.Scratch(self._database)
+        ends: list[list[int]] = [[] for _ in range(self._count)]
+
+        def note(index: int, start: int, end: int, flags: int, context: object) -> None:
+            ends[index].append(end)
+
+        self._database.scan(data, note, scratch=self._local.scratch)
+        return ends
+
+
+class Detectors:
+    def __init__(self, detectors: Sequence[Detector]) -> None:
+        self._detectors = detectors
+        self._scanner = Scanner([detector.trigger for detector in detectors])
+
+    def find(self, view: View) -> Iterator[Match]:
+        for detector, places in zip(self._detectors, self._scanner.ends(view.data), strict=True):
+            covered = 0
+            for count, place in enumerate(places):
+                if count % _HITS_BETWEEN_CLOCK_CHECKS == 0:
+                    view.seconds_left()
+                if place > covered:
+                    for match in detector.confirm(view, place):
+                        covered = max(covered, match[1])
+                        yield match
