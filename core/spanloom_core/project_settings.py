@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import UTC, date, datetime, timedelta
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from spanloom_core.redaction_policy import RedactionPolicy
@@ -20,3 +22,7 @@ class ProjectSettings(BaseModel):
 
     def keeps_text_of(self, app: str) -> bool:
         return not self.metadata_only and app not in self.metadata_only_apps
+
+    def first_text_day(self) -> date:
+        """Text that arrived before this day has expired."""
+        return datetime.now(UTC).date() - timedelta(days=self.text_retention_days)

@@ -20,7 +20,9 @@ def test_a_query_needs_the_password(stores, auth):
     assert (reply.status_code, reply.headers["X-ClickHouse-Exception-Code"]) == (403, "516")
 
 
-@pytest.mark.parametrize("value", ["it's", "a\\'b", "tab\tline\nnul\0", "'); DROP TABLE bronze.spans; --", "é" * 99_999])
+@pytest.mark.parametrize(
+    "value", ["it's", "a\\'b", "tab\tline\nnul\0", "'); DROP TABLE bronze.spans; --", "é" * 99_999]
+)
 def test_bound_values_stay_text(stores, value):
     sql = "SELECT {one:String} AS one, {many:Array(String)} AS many"
     assert stores.warehouse.rows(sql, {"one": value, "many": [value]}) == [{"one": value, "many": [value]}]

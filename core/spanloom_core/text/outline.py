@@ -1,0 +1,56 @@
+"""A span's text is stored as an outline and the long strings cut out of it, so that a repeated string is kept once.
+
+In an outline, {"$": 2} stands for the third string, and {"$": {...}} for an object that has a key "$" of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+MARK = "$"
+SHORTEST_PART = 96  # a shorter string costs less inside the outline than its hash and index row would
+WITHHELD = bytes(16)  # stands in for the hash of a part that could not be redacted
+WITHHELD_TEXT = "<WITHHELD>"
+
+
+def cut(value: Any, strings: list[str], keeps_value: Callable[[str], bool]) -> Any:
+    """The outline of a JSON value; its long strings are appended to `strings`.
+
+    Nothing is cut from under a key for which `keeps_value` holds, since the redactor must see the two together.
+    """
+    if type(value) is str:
+        if len(value) < SHORTEST_PART:
+            return value
+        strings.append(value)
+        return {MARK: len(strings) - 1}
+    if type(value) is list:
+        return [cut(item, strings, keeps_value) for item in value]
+    if type(value) is dict:
+        outline = {
+            key: cut(item, strings, keeps_value) if not keeps_value(key) else _escape(item)
+            for key, item in value.items()
+        }
+        return {MARK: outline} if MARK in outline else outline
+    return value
+
+
+def _escape(value: Any) -> Any:
+    if type(value) is list:
+        return [_escape(item) for item in value]
+    if type(value) is dict:
+        escaped = {key: _escape(item) for key, item in value.items()}
+        return {MARK: escaped} if MARK in escaped else escaped
+    return value
+
+
+def join(outline: Any, strings: Sequence[str]) -> Any:
+    if type(outline) is list:
+        return [join(item, strings) for item in outline]
+    if type(outline) is dict:
+        marked = outline.get(MARK, outline)
+        if type(marked) is int:
+            return strings[marked]
+        if type(marked) is dict:
+            return {key: join(item, strings) for key, item in marked.items()}
+    return outline

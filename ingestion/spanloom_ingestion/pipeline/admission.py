@@ -1,0 +1,41 @@
+"""What must be gone from a batch before it is buffered or stored."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from spanloom_core.control.projects import Project
+from spanloom_core.control.tombstones import find_tombstones
+from spanloom_core.stores import Stores
+from spanloom_core.users import user_hasher
+from spanloom_ingestion.model import Batch
+
+
+def hash_users(stores: Stores, project: Project, batch: Batch) -> None:
+    hash_user = cache(user_hasher(stores.settings, project.name))
+    for records in (batch.spans, batch.logs):
+        for record in records:
+            if record.user:
+                record.user = hash_user(record.user)
+
+
+def drop_unwanted_text(stores: Stores, project: Project, batch: Batch) -> None:
+    """Drop the text of apps in metadata-only mode, and of whatever has been erased. Users are hashed by now."""
+    erased = _erased_traces(stores, project, batch) if project.text_epoch else set()
+    keeps_text_of = cache(project.settings.keeps_text_of)
+    for span in batch.spans:
+        if span.trace_id in erased or not keeps_text_of(span.app):
+            span.text = None
+    batch.logs = [log for log in batch.logs if log.trace_id not in erased and keeps_text_of(log.app)]
+
+
+def _erased_traces(stores: Stores, project: Project, batch: Batch) -> set[bytes]:
+    records = [(span.trace_id, span.user, span.start_ns) for span in batch.spans]
+    records += [(log.trace_id, log.user, log.time_ns) for log in batch.logs]
+    trace_ids = {trace_id for trace_id, _, _ in records}
+    found = find_tombstones(stores.control, project.name, trace_ids, {user for _, user, _ in records if user})
+    return found.traces | {
+        trace_id
+        for trace_id, user, time_ns in records
+        if user in found.users and time_ns <= found.users[user].timestamp() * 1e9
+    }

@@ -1,0 +1,52 @@
+"""Redacts the metadata fields that an application fills freely. Model, app and version names are left alone."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from blake3 import blake3
+
+from spanloom_core.text.outline import WITHHELD_TEXT
+from spanloom_ingestion.model import Batch, Span
+from spanloom_ingestion.redaction import Redactor
+
+SPAN_LABELS = ("conversation_id", "customer", "team", "response_id", "tool_name", "error_type", "prompt_name")
+
+
+def redact_labels(batch: Batch, redactor: Redactor, key: bytes) -> None:
+    names = _changes({span.name for span in batch.spans}, redactor, find_names=True)
+    labels = {getattr(span, field) for field in SPAN_LABELS for span in batch.spans}
+    labels.update(tag for span in batch.spans for tag in span.tags)
+    labels.update(label for score in batch.scores for label in (score.name, score.label))
+    # Rows are grouped by these, so two that differed must still differ.
+    changed = {
+        label: f"{redacted}#{blake3(label.encode(), key=key).hexdigest(length=8)}"
+        for label, redacted in _changes(labels, redactor, find_names=False).items()
+    }
+    for span in batch.spans if names else ():
+        if span.name in names and not _is_operation_and_target(span, names[span.name]):
+            span.name = names[span.name]
+    if not changed:
+        return
+    for span in batch.spans:
+        for field in SPAN_LABELS:
+            if (label := getattr(span, field)) in changed:
+                setattr(span, field, changed[label])
+        span.tags = [changed.get(tag, tag) for tag in span.tags]
+    for score in batch.scores:
+        score.name, score.label = changed.get(score.name, score.name), changed.get(score.label, score.label)
+
+
+def _is_operation_and_target(span: Span, redacted: str) -> bool:
+    """Whether the name is like `invoke_agent Jenny`, and all that the redactor found is the app's or model's name."""
+    operation, _, target = span.name.partition(" ")
+    return target in (span.app, span.model, span.request_model) and redacted.startswith(f"{operation} ")
+
+
+def _changes(texts: Collection[str], redactor: Redactor, find_names: bool) -> dict[str, str]:
+    raw = [text.encode() for text in texts]
+    return {
+        text: WITHHELD_TEXT if after is None else after.decode()
+        for text, before, after in zip(texts, raw, redactor.redact_many(raw, names=find_names), strict=True)
+        if after != before
+    }

@@ -1,0 +1,75 @@
+"""Turns records into Arrow tables whose columns are named as in the warehouse."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from operator import attrgetter
+from typing import Any
+
+import pyarrow as pa
+
+from spanloom_ingestion.model import Score, Span, Tokens
+from spanloom_ingestion.pipeline.texts import TextRow
+
+Columns = Mapping[str, tuple[str, Any]]  # column: (attribute, Arrow type)
+
+TIME = pa.timestamp("ns", "UTC")
+IDS: Columns = {"trace_id": ("trace_id", pa.binary(16)), "span_id": ("span_id", pa.binary(8))}
+SPAN_STRINGS = (
+    *("name", "app", "app_version", "environment", "scope", "kind", "error_type"),
+    *("provider", "model", "request_model", "response_id", "service_tier", "finish_reason", "output_type"),
+    *("prompt_name", "prompt_version", "tool_name", "conversation_id", "team", "customer"),
+)
+SPAN_COLUMNS: Columns = {
+    **IDS,
+    **{name: (name, pa.string()) for name in SPAN_STRINGS},
+    "parent_id": ("parent_id", pa.binary(8)),
+    "start_time": ("start_ns", TIME),
+    "end_time": ("end_ns", TIME),
+    "failed": ("failed", pa.bool_()),
+    "from_provider_sdk": ("from_provider_sdk", pa.bool_()),
+    "user_hash": ("user", pa.string()),
+    "tags": ("tags", pa.list_(pa.string())),
+}
+TOKEN_COLUMNS: Columns = {
+    **{f"{name}_tokens": (name, pa.uint32()) for name in Tokens.__struct_fields__ if name != "normalised"},
+    "usage_normalised": ("normalised", pa.bool_()),
+}
+SCORE_COLUMNS: Columns = {
+    **IDS,
+    **{name: (name, pa.string()) for name in ("app", "name", "label")},
+    "scored_at": ("time_ns", TIME),
+    "value": ("value", pa.float64()),
+}
+TEXT_COLUMNS: Columns = {
+    **IDS,
+    "record_id": ("record_id", pa.uint64()),
+    "time": ("time", TIME),
+    "position": ("position", pa.uint32()),
+    "parts": ("parts", pa.list_(pa.binary(16))),
+    "input_preview": ("input_preview", pa.binary()),
+    "output_preview": ("output_preview", pa.binary()),
+}
+NO_TOKENS = Tokens()
+
+
+def span_table(project: str, spans: Sequence[Span]) -> pa.Table:
+    return pa.table(
+        _arrays(spans, SPAN_COLUMNS, project=project)
+        | _arrays([span.tokens or NO_TOKENS for span in spans], TOKEN_COLUMNS)
+        | {"has_text": pa.array([span.text is not None for span in spans], pa.bool_())}
+    )
+
+
+def score_table(project: str, scores: Sequence[Score]) -> pa.Table:
+    return pa.table(_arrays(scores, SCORE_COLUMNS, project=project))
+
+
+def text_table(project: str, day: date, rows: Sequence[TextRow]) -> pa.Table:
+    return pa.table(_arrays(rows, TEXT_COLUMNS, project=project, day=day))
+
+
+def _arrays(records: Sequence[Any], columns: Columns, **same: object) -> dict[str, pa.Array]:
+    arrays = {name: pa.array(list(map(attrgetter(field), records)), kind) for name, (field, kind) in columns.items()}
+    return arrays | {name: pa.repeat(value, len(records)) for name, value in same.items()}

@@ -1,0 +1,42 @@
+"""What the endpoint hands a batch to: the pipeline, or Kafka in front of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+from clickhouse_connect.driver.exceptions import ClickHouseError
+from obstore.exceptions import BaseError as ObjectStoreError
+from sqlalchemy.exc import SQLAlchemyError
+
+from spanloom_core.control.projects import Project
+from spanloom_core.errors import StoreUnavailableError
+from spanloom_core.logs import summarise
+from spanloom_ingestion.model import Batch
+
+DISK_FULL_SIGNS = ("No space left on device", "NOT_ENOUGH_SPACE", "disk is full")
+
+
+@dataclass
+class Written:
+    spans: int = 0
+    redacted_bytes: int = 0
+    withheld_parts: int = 0
+
+
+class Sink(Protocol):
+    def store(self, project: Project, batch: Batch) -> Written:
+        """Returns once the batch is durable. Raises StoreUnavailableError when a later try may work."""
+
+
+@contextmanager
+def store_failures() -> Iterator[None]:
+    """Tells a store's failure, which is worth a retry, from a fault in the data or in this code."""
+    try:
+        yield
+    except (ClickHouseError, ObjectStoreError, SQLAlchemyError, OSError) as error:
+        if any(sign in str(error) for sign in DISK_FULL_SIGNS):
+            raise StoreUnavailableError("The disk is full: nothing can be stored until space is freed.") from error
+        raise StoreUnavailableError(f"A store failed ({summarise(error)}).") from error

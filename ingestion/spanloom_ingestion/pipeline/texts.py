@@ -1,0 +1,93 @@
+"""Cuts a batch's text into parts, and redacts those that are new."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+from blake3 import blake3
+
+from spanloom_core.text.outline import WITHHELD, cut
+from spanloom_ingestion.model import Batch, Text
+from spanloom_ingestion.pipeline.previews import preview_source, shorten
+from spanloom_ingestion.redaction import Redactor, is_sensitive_key
+
+keeps_value = lru_cache(maxsize=4096)(is_sensitive_key)
+
+
+class TextRow(msgspec.Struct, gc=False):
+    trace_id: bytes
+    span_id: bytes
+    record_id: int
+    time: int
+    position: int
+    parts: list[bytes]
+    input_preview: bytes  # at first the hash of its source
+    output_preview: bytes
+
+
+@dataclass
+class RedactedText:
+    rows: list[TextRow]
+    new_parts: dict[bytes, bytes]
+    read_bytes: int
+    withheld: int
+
+
+class Parts:
+    """The distinct strings of one batch, by keyed hash."""
+
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+        self._hashes: dict[str, bytes] = {}
+        self.raw: dict[bytes, bytes] = {}
+
+    def add(self, text: str) -> bytes:
+        digest = self._hashes.get(text)
+        if digest is None:
+            digest = self._hashes[text] = self.add_encoded(text.encode())
+        return digest
+
+    def add_encoded(self, raw: bytes) -> bytes:
+        digest = blake3(raw, key=self._key).digest(length=16)
+        self.raw[digest] = raw
+        return digest
+
+
+def redact_text(batch: Batch, redactor: Redactor, key: bytes, stored: set[bytes]) -> RedactedText:
+    """`stored` holds the hashes of parts that need neither redacting nor storing again."""
+    parts = Parts(key)
+    rows = [_row(parts, span.trace_id, span.span_id, span.start_ns, span.text) for span in batch.spans if span.text]
+    for position, log in enumerate(batch.logs):
+        row = _row(parts, log.trace_id, log.span_id, log.time_ns, log.text)
+        row.position = position
+        row.record_id = int.from_bytes(blake3(b"".join([b"%d" % log.time_ns, *row.parts])).digest(length=8)) | 1
+        rows.append(row)
+
+    new = {digest for row in rows for digest in row.parts} - stored
+    previewed = {digest for row in rows for digest in (row.input_preview, row.output_preview)}
+    wanted = {digest: raw for digest, raw in parts.raw.items() if digest in new or digest in previewed}
+    results = zip(wanted, redactor.redact_many(list(wanted.values())), strict=True)
+    redacted = {digest: text for digest, text in results if text is not None}
+
+    previews = {digest: shorten(redacted.get(digest, b"")) for digest in previewed}
+    withheld = new - redacted.keys()
+    for row in rows:
+        row.input_preview, row.output_preview = previews[row.input_preview], previews[row.output_preview]
+        if withheld:
+            row.parts = [WITHHELD if digest in withheld else digest for digest in row.parts]
+    new_parts = {digest: text for digest, text in redacted.items() if digest in new}
+    return RedactedText(rows, new_parts, sum(map(len, wanted.values())), len(withheld))
+
+
+def _row(parts: Parts, trace_id: bytes, span_id: bytes, time_ns: int, text: Text) -> TextRow:
+    strings: list[str] = []
+    outline = {
+        field: cut(value, strings, keeps_value)
+        for field, value in zip(Text.__struct_fields__, msgspec.structs.astuple(text), strict=True)
+        if value is not None
+    }
+    hashes = [parts.add_encoded(msgspec.json.encode(outline)), *map(parts.add, strings)]
+    previews = parts.add(preview_source(text.input)), parts.add(preview_source(text.output))
+    return TextRow(trace_id, span_id, 0, time_ns, 0, hashes, *previews)

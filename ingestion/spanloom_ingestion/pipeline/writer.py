@@ -1,0 +1,78 @@
+"""The one pipeline: redact a batch, then write pack, index, text rows and spans, in that order."""
+
+from __future__ import annotations
+
+from datetime import UTC, date, datetime
+from functools import lru_cache
+
+from spanloom_core.prices.publish import register_names
+
+from spanloom_core.control.projects import Project, get_project
+from spanloom_core.redaction_policy import RedactionPolicy
+from spanloom_core.stores import Stores
+from spanloom_ingestion.model import Batch
+from spanloom_ingestion.pipeline.admission import drop_unwanted_text
+from spanloom_ingestion.pipeline.labels import redact_labels
+from spanloom_ingestion.pipeline.rows import score_table, span_table, text_table
+from spanloom_ingestion.pipeline.sink import Written, store_failures
+from spanloom_ingestion.pipeline.texts import redact_text
+from spanloom_ingestion.redaction import Redactor
+
+REMEMBERED_PARTS = 400_000  # about 35 MB
+
+
+class Pipeline:
+    """For one thread at a time."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._memory: dict[str, tuple[object, set[bytes]]] = {}
+        redactor_for(RedactionPolicy())  # slow to build, so not left to the first request
+
+    def store(self, project: Project, batch: Batch) -> Written:
+        with store_failures():
+            key = self._stores.settings.derive_key("label", project.name)
+            redact_labels(batch, redactor_for(project.settings.redaction), key)
+            while True:
+                written = self._store_text(project, batch)
+                latest = get_project(self._stores.control, project.name)
+                if latest.text_epoch == project.text_epoch:
+                    break
+                project = latest  # text was removed meanwhile, perhaps parts that these rows point to
+            self._store_metadata(project.name, batch)
+        return written
+
+    def _store_text(self, project: Project, batch: Batch) -> Written:
+        drop_unwanted_text(self._stores, project, batch)
+        day = datetime.now(UTC).date()
+        redactor = redactor_for(project.settings.redaction)
+        key = self._stores.settings.derive_key("part", project.name, redactor.version)
+        stored = self._stored_parts(project, day)
+        text = redact_text(batch, redactor, key, stored)
+        self._stores.text.write(project.name, day, text.new_parts)
+        stored.update(text.new_parts)
+        if text.rows:
+            self._stores.warehouse.insert("bronze.span_text", text_table(project.name, day, text.rows))
+        return Written(len(batch.spans), text.read_bytes, text.withheld)
+
+    def _store_metadata(self, project: str, batch: Batch) -> None:
+        if batch.spans:
+            models = {(span.provider, span.model, span.request_model) for span in batch.spans if span.model}
+            register_names(self._stores, project, models)
+            self._stores.warehouse.insert("bronze.spans", span_table(project, batch.spans))
+        if batch.scores:
+            self._stores.warehouse.insert("bronze.scores", score_table(project, batch.scores))
+
+    def _stored_parts(self, project: Project, day: date) -> set[bytes]:
+        """Forgetting is always safe: a part is then stored once more."""
+        if sum(len(hashes) for _, hashes in self._memory.values()) > REMEMBERED_PARTS:
+            self._memory.clear()
+        era = (day, project.text_epoch)
+        if project.name not in self._memory or self._memory[project.name][0] != era:
+            self._memory[project.name] = (era, set())
+        return self._memory[project.name][1]
+
+
+@lru_cache(maxsize=32)
+def redactor_for(policy: RedactionPolicy) -> Redactor:
+    return Redactor(policy)
