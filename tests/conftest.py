@@ -3,11 +3,13 @@ import secrets
 import pytest
 
 from spanloom_core.control.projects import create_project
+from tests.support.platform import Platform
 from tests.support.warehouse import embedded_stores
 
 
 @pytest.fixture(scope="session")
 def stores(tmp_path_factory):
+    """A warehouse and a control database with no platform around them."""
     with embedded_stores(tmp_path_factory.mktemp("stores")) as opened:
         yield opened
 
@@ -16,3 +18,15 @@ def stores(tmp_path_factory):
 def project(stores):
     """The name of a new, empty project in the session's stores."""
     return create_project(stores.control, f"test-{secrets.token_hex(4)}").name
+
+
+@pytest.fixture(scope="session")
+def platform(tmp_path_factory):
+    with Platform(tmp_path_factory.mktemp("platform")) as running:
+        yield running
+
+
+@pytest.fixture
+def tenant(platform):
+    """An administrator of a new, empty project on the session's platform."""
+    return platform.new_project()

@@ -85,7 +85,9 @@ def subscription(permission: Permission, description: str) -> Callable[[Resolver
 
 
 def _threaded_field(permission: Permission, description: str, resolver: Resolver, changes: bool) -> Any:
-    async def guarded(self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any) -> Any:
+    async def guarded(
+        self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any
+    ) -> Any:
         return await run_in_threadpool(
             lambda: resolver(self, _authorise(info.context, permission, project, changes), **arguments)
         )

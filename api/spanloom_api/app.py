@@ -1,0 +1,50 @@
+"""The API role: OTLP, GraphQL and probes on one port, and OTLP/gRPC on another."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+
+from spanloom_api.credentials import UnauthenticatedError
+from spanloom_api.graphql.router import graphql_router
+from spanloom_api.health import health_router
+from spanloom_api.otlp.grpc import serving_grpc
+from spanloom_api.otlp.http import otlp_routes
+from spanloom_api.otlp.intake import Intake
+from spanloom_core.settings import Settings
+from spanloom_core.stores import Stores
+
+
+def create_app(stores: Stores) -> FastAPI:
+    intake = Intake(stores)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with intake.running(), serving_grpc(intake, stores.settings):
+            yield
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None, routes=list(otlp_routes(intake)))
+    app.include_router(graphql_router(stores))
+    app.include_router(health_router(stores))
+
+    @app.exception_handler(UnauthenticatedError)
+    async def unauthenticated(_: Request, error: UnauthenticatedError) -> JSONResponse:
+        return JSONResponse({"errors": [{"message": str(error)}]}, 401, {"WWW-Authenticate": "Bearer"})
+
+    return app
+
+
+def serve_api(settings: Settings) -> None:
+    uvicorn.run(
+        create_app(Stores(settings)),
+        host=settings.host,
+        port=settings.port,
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=120,  # longer than exporters and load balancers keep an idle connection
+        timeout_graceful_shutdown=5,
+    )

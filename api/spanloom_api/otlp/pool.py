@@ -1,0 +1,107 @@
+"""Hands requests to the ingest processes. Those that arrive while all are busy go together, and share their inserts."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import multiprocessing
+import os
+from collections import deque
+from collections.abc import AsyncIterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from spanloom_api.otlp.exchange import Accepted, Export, RefusedError
+from spanloom_api.otlp.processing import BATCH_BYTES, Outcome, process, start_process
+from spanloom_core.gaps import GapLog, GapReason
+from spanloom_core.settings import Settings
+from spanloom_ingestion.metrics import count_written
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Waiting:
+    export: Export
+    outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
+
+
+class IngestPool:
+    def __init__(self, settings: Settings, gaps: GapLog) -> None:
+        self._settings = settings
+        self._gaps = gaps
+        self._waiting: dict[str, deque[Waiting]] = {}  # projects take turns, in this order
+        self._arrived = asyncio.Event()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        executors = [self._new_executor() for _ in range(self._settings.ingest_processes)]
+        await asyncio.gather(*(asyncio.wrap_future(executor.submit(os.getpid)) for executor in executors))
+        feeders = [asyncio.create_task(self._feed(executor)) for executor in executors]
+        try:
+            yield
+        finally:
+            for feeder in feeders:
+                feeder.cancel()
+            await asyncio.wait(feeders)
+
+    async def submit(self, project: str, export: Export) -> Accepted:
+        waiting = Waiting(export)
+        self._waiting.setdefault(project, deque()).append(waiting)
+        self._arrived.set()
+        outcome = await waiting.outcome
+        if isinstance(outcome, RefusedError):
+            raise RefusedError(*outcome.args)  # a copy: a traceback on the shared one would keep every body alive
+        return outcome
+
+    async def _feed(self, executor: ProcessPoolExecutor) -> None:
+        try:
+            while True:
+                project, group = await self._next_group()
+                try:
+                    await self._run(executor, project, group)
+                except BrokenExecutor:
+                    log.error("An ingest process ended; starting another.")
+                    executor = self._new_executor()
+                for waiting in group:
+                    if not waiting.outcome.done():
+                        waiting.outcome.set_result(RefusedError(GapReason.STORE_DOWN, "The request was not stored."))
+                del group
+        finally:
+            executor.shutdown(cancel_futures=True)
+
+    async def _run(self, executor: ProcessPoolExecutor, project: str, group: list[Waiting]) -> None:
+        try:
+            work = executor.submit(process, project, [waiting.export for waiting in group])
+            outcomes, written = await asyncio.wrap_future(work)
+        except BrokenExecutor:
+            raise
+        except Exception:
+            log.exception("Processing %d requests failed", len(group))
+            for waiting in group if len(group) > 1 else ():  # so that one request cannot fail its neighbours
+                await self._run(executor, project, [waiting])
+            return
+        for each in written:
+            count_written(self._gaps, project, each)
+        for waiting, outcome in zip(group, outcomes, strict=True):
+            if not waiting.outcome.done():  # its client may have gone
+                waiting.outcome.set_result(outcome)
+
+    async def _next_group(self) -> tuple[str, list[Waiting]]:
+        while not self._waiting:
+            self._arrived.clear()
+            await self._arrived.wait()
+        project = next(iter(self._waiting))
+        queue = self._waiting.pop(project)
+        group, size = [], 0
+        while queue and size < BATCH_BYTES:
+            group.append(queue.popleft())
+            size += len(group[-1].export.body)
+        if queue:
+            self._waiting[project] = queue
+        return project, group
+
+    def _new_executor(self) -> ProcessPoolExecutor:
+        context = multiprocessing.get_context("spawn")  # gRPC and a fork do not mix
+        return ProcessPoolExecutor(1, context, initializer=start_process, initargs=(self._settings, os.getpid()))

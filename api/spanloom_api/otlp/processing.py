@@ -1,0 +1,108 @@
+"""The work done in an ingest process: decode several requests of one project, and store them as one batch."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import os
+import signal
+from collections.abc import Iterator
+from functools import cache
+
+from spanloom_api.otlp.compression import gunzip
+from spanloom_api.otlp.exchange import Accepted, Export, RefusedError
+from spanloom_core.control.projects import get_project
+from spanloom_core.errors import StoreUnavailableError
+from spanloom_core.gaps import GapReason
+from spanloom_core.lifetime import end_with_parent
+from spanloom_core.logs import configure_logging
+from spanloom_core.settings import MEBIBYTE, Settings
+from spanloom_core.stores import Stores
+from spanloom_ingestion.model import Batch
+from spanloom_ingestion.otlp import UndecodableError, read_request
+from spanloom_ingestion.pipeline.admission import hash_users
+from spanloom_ingestion.pipeline.sink import Sink, Written, store_failures
+
+Outcome = Accepted | RefusedError
+BATCH_BYTES = 12 * MEBIBYTE
+
+log = logging.getLogger(__name__)
+
+
+def start_process(settings: Settings, parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the API decides when to stop, after the requests in flight
+    end_with_parent(parent)
+    configure_logging()
+    os.environ.update(settings.child_environment())
+    _processor()
+    gc.freeze()
+
+
+def process(project: str, exports: list[Export]) -> tuple[list[Outcome], list[Written]]:
+    return _processor().process(project, exports)
+
+
+@cache
+def _processor() -> Processor:
+    return Processor(Stores(Settings()))
+
+
+class Processor:
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._sink = _open_sink(stores)
+
+    def process(self, project: str, exports: list[Export]) -> tuple[list[Outcome], list[Written]]:
+        outcomes: list[Outcome] = []
+        written: list[Written] = []
+        for batch, read in self._read(exports):
+            try:
+                written.append(self._store(project, batch))
+            except StoreUnavailableError as error:
+                log.error("Answering 503: %s", error)
+                refusal = RefusedError(GapReason.STORE_DOWN, str(error), retry_after=2)
+                read = [refusal if isinstance(outcome, Accepted) else outcome for outcome in read]
+            outcomes += read
+        return outcomes, written
+
+    def _read(self, exports: list[Export]) -> Iterator[tuple[Batch, list[Outcome]]]:
+        """More than one batch only where gzip hid how large the requests are."""
+        batch, size = Batch(), 0
+        outcomes: list[Outcome] = []
+        for export in exports:
+            if size >= BATCH_BYTES:
+                yield batch, outcomes
+                batch, size, outcomes = Batch(), 0, []
+            try:
+                body = gunzip(export.body, self._stores.settings.max_request_bytes) if export.gzipped else export.body
+                reading = read_request(body, export.signal, export.encoding)
+            except RefusedError as refusal:
+                outcomes.append(refusal)
+            except UndecodableError as error:
+                outcomes.append(RefusedError(GapReason.UNDECODABLE, str(error)))
+            else:
+                size += len(body)
+                batch.spans += reading.batch.spans
+                batch.logs += reading.batch.logs
+                batch.scores += reading.batch.scores
+                items = len(reading.batch.spans) + len(reading.batch.logs)
+                outcomes.append(Accepted(items, reading.rejected, reading.reason))
+        yield batch, outcomes
+
+    def _store(self, name: str, batch: Batch) -> Written:
+        if not (batch.spans or batch.logs or batch.scores):
+            return Written()
+        with store_failures():
+            project = get_project(self._stores.control, name)
+            hash_users(self._stores, project, batch)
+            return self._sink.store(project, batch)
+
+
+def _open_sink(stores: Stores) -> Sink:
+    if stores.settings.kafka_brokers:
+        from spanloom_ingestion.kafka.producer import KafkaSink
+
+        return KafkaSink(stores)
+    from spanloom_ingestion.pipeline.writer import Pipeline
+
+    return Pipeline(stores)
