@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Engine
 
 from spanloom_core.control.database import open_database, upgrade
+from spanloom_core.control.installation import check_secret
 from spanloom_core.control.projects import DEFAULT_PROJECT, ensure_project
 from spanloom_core.settings import Settings
 from spanloom_core.warehouse.client import Warehouse
@@ -37,6 +38,7 @@ class Stores:
 
     def migrate(self) -> None:
         """Safe to repeat, and to run from several processes at once."""
-        upgrade(self.control, self.settings)
+        upgrade(self.control)
+        check_secret(self.control, self.settings)
         ensure_project(self.control, DEFAULT_PROJECT)
         migrate(self.warehouse)

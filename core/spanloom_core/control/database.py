@@ -5,11 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url, select, text
+from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 
-from spanloom_core.control.tables import installation
-from spanloom_core.errors import SpanloomError
 from spanloom_core.settings import Settings
 
 MIGRATION_LOCK_ID = 0x5350414E
@@ -31,7 +29,7 @@ def open_database(settings: Settings) -> Engine:
     return engine
 
 
-def upgrade(engine: Engine, settings: Settings) -> None:
+def upgrade(engine: Engine) -> None:
     """Bring the tables up to date in one transaction; a second process waits for the first."""
     from alembic import command
     from alembic.config import Config
@@ -44,21 +42,9 @@ def upgrade(engine: Engine, settings: Settings) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         command.upgrade(config, "head")
-        _check_secret(connection, settings)
 
 
 def insert_missing(connection: Connection, table: Table, *rows: dict[str, Any]) -> None:
     """Insert the rows whose key is not taken yet."""
     insert = postgresql.insert if connection.dialect.name == "postgresql" else sqlite.insert
     connection.execute(insert(table).on_conflict_do_nothing(), list(rows))
-
-
-def _check_secret(connection: Connection, settings: Settings) -> None:
-    """With another secret, users would hash differently and erasure would miss them."""
-    fingerprint = settings.derive_key("fingerprint").hex()
-    insert_missing(connection, installation, {"name": "secret_fingerprint", "value": fingerprint})
-    if connection.scalar(select(installation.c.value).filter_by(name="secret_fingerprint")) != fingerprint:
-        raise SpanloomError(
-            "This database was set up with another secret. Give every role the same SPANLOOM_SECRET_KEY; if none was "
-            "set at first, it is in the file secret.key of the first data folder."
-        )
