@@ -1,0 +1,1 @@
+"""What each model cost, and when. Python decides which rates apply; the cost formula is in macros/prices."""

@@ -1,0 +1,51 @@
+"""bronze.prices: every standing price, which silver.prices presents by token type."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+from msgspec.structs import asdict
+from sqlalchemy import func, select
+
+from spanloom_core.control.tables import now
+from spanloom_core.prices.catalogue import all_prices
+from spanloom_core.prices.ledger import in_succession, standing_prices
+from spanloom_core.prices.model import Price
+from spanloom_core.prices.schedule_store import RATE, TIME
+from spanloom_core.prices.tables import price_changes
+from spanloom_core.stores import Stores
+
+INSTANT = pa.timestamp("us", "UTC")
+SCHEMA = pa.schema(
+    [(name, pa.string()) for name in ("source", "project", "provider", "model", "service_tier", "alias_of")]
+    + [("above_tokens", pa.uint32()), ("from_minute", pa.uint16()), ("to_minute", pa.uint16())]
+    + [("valid_from", TIME), ("valid_to", TIME), ("rates", pa.map_(pa.string(), RATE))]
+    + [("omits", pa.list_(pa.string())), ("supported", pa.bool_())]
+    + [("recorded_by", pa.string()), ("recorded_at", INSTANT)]
+)
+
+
+def write_dimension(stores: Stores, revision: int) -> None:
+    """Writes all prices anew, and then the mark that retires the rows which are no longer among them."""
+    with stores.control.connect() as connection:
+        own = in_succession(standing_prices(connection))
+        upgraded_at = connection.scalar(select(func.max(price_changes.c.recorded_at)).filter_by(action="catalogue"))
+    users = pa.Table.from_pylist([_row(price, row.author, row.recorded_at) for row, price in own], SCHEMA)
+    rows = pa.concat_tables([_catalogue_rows(upgraded_at), users])
+    published_at = pa.scalar(now(), INSTANT)
+    stores.warehouse.insert("bronze.prices", rows.append_column("published_at", pa.repeat(published_at, len(rows))))
+    stores.warehouse.insert(
+        "bronze.price_publications", pa.table({"revision": [revision], "published_at": [published_at]})
+    )
+
+
+@cache
+def _catalogue_rows(recorded_at: datetime) -> pa.Table:
+    return pa.Table.from_pylist([_row(price, "genai-prices", recorded_at) for price in all_prices()], SCHEMA)
+
+
+def _row(price: Price, author: str, recorded_at: datetime) -> dict[str, Any]:
+    return asdict(price) | {"project": price.project or "", "recorded_by": author, "recorded_at": recorded_at}

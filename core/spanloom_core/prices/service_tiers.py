@@ -1,0 +1,47 @@
+"""What a service tier costs when no price is listed for it."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+
+from spanloom_core.prices import providers
+from spanloom_core.prices.matching import Layer
+from spanloom_core.prices.model import STANDARD, Price
+
+HALF = Decimal("0.5")
+
+# Multiples of the standard rates that hold across a provider's models. docs/prices.md gives the sources.
+PROVIDER_MULTIPLIERS = {
+    "anthropic": {"batch": HALF},
+    "aws": {"batch": HALF, "flex": HALF, "priority": Decimal("1.75")},
+    "azure": {"batch": HALF},
+    "google": {"batch": HALF, "flex": HALF, "priority": Decimal("1.8")},
+    "groq": {"batch": HALF},
+    "mistral": {"batch": HALF},
+    "openai": {"batch": HALF, "flex": HALF},
+}
+# OpenAI's premium differs by model, so its usual one is taken only for a model that the user alone prices.
+UNLISTED_MODEL_MULTIPLIERS = {"openai": {"priority": Decimal(2)}}
+
+
+def multiplier(layer: Layer, standard: Price, tier: str) -> Decimal | None:
+    """The model's own multiple in the catalogue, else its provider's. None leaves the call unpriced."""
+    if layer.listed and (listed := _listed_multiplier(layer.listed.prices, tier)):
+        return listed
+    provider = layer.provider if providers.is_certain(layer.provider) else providers.canonical(standard.provider)
+    if provider not in providers.PROVIDERS and not providers.is_certain(provider):
+        provider = layer.provider
+    multipliers = PROVIDER_MULTIPLIERS.get(provider, {})
+    if layer.listed is None:
+        multipliers = multipliers | UNLISTED_MODEL_MULTIPLIERS.get(provider, {})
+    return multipliers.get(tier)
+
+
+def _listed_multiplier(prices: tuple[Price, ...], tier: str) -> Decimal | None:
+    """As it was when the catalogue first listed the tier, which is often long after the provider first sold it."""
+    short = [price for price in prices if not price.above_tokens and price.rates.get("input")]
+    first = next((price for price in short if price.service_tier == tier), None)
+    for price in short:
+        if first and price.service_tier == STANDARD and price.valid_from <= first.valid_from < price.valid_to:
+            return first.rates["input"] / price.rates["input"]
+    return None

@@ -1,0 +1,60 @@
+{# Adds `rate`, the cell of its schedule that a row falls in, and `has_rate`, which is false if there is none. #}
+{% macro with_rates(keyed, schedules, time, prompt_tokens) %}
+    select
+        keyed.*,
+        notEmpty(periods.cells) as has_rate,
+        coalesce(periods.valid_from, toDateTime(0, 'UTC')) as rate_valid_from,
+        arrayLast(
+            cell -> cell.from_minute <= toHour(keyed.{{ time }}) * 60 + toMinute(keyed.{{ time }})
+            and cell.min_prompt_tokens <= keyed.{{ prompt_tokens }},
+            periods.cells
+        ) as rate
+    from ({{ keyed }}) as keyed
+    asof left join (
+        select
+            cityHash64(schedule_key, period.service_tier) as period_key,
+            period.valid_from as valid_from,
+            period.cells as cells
+        from ({{ schedules }})
+        array join periods as period
+    ) as periods
+        on cityHash64(keyed.schedule_key, keyed.service_tier) = periods.period_key
+        and keyed.{{ time }} >= periods.valid_from
+{% endmacro %}
+
+
+{% macro current_schedules(project=none) %}
+    select {{ name_hash() }} as schedule_key, periods
+    from {{ source('prices', 'price_schedules') }}
+    {% if project %}where project = {{ project }}{% endif %}
+    order by published_at desc
+    limit 1 by schedule_key
+{% endmacro %}
+
+
+{# A call put together from two spans may have names that no one span had. It then takes the plainer ones. #}
+{% macro schedule_key(project=none) -%}
+    {%- set known -%}
+        select {{ name_hash() }}
+        from {{ source('prices', 'price_schedules') }}
+        {% if project %}where project = {{ project }}{% endif %}
+    {%- endset -%}
+    multiIf(
+        {{ name_hash() }} in ({{ known }}), {{ name_hash() }},
+        {{ name_hash(request_model="''") }} in ({{ known }}), {{ name_hash(request_model="''") }},
+        {{ name_hash(provider="''", request_model="''") }}
+    )
+{%- endmacro %}
+
+
+{% macro name_hash(provider='provider', request_model='request_model') -%}
+    cityHash64(project, {{ provider }}, model, {{ request_model }})
+{%- endmacro %}
+
+
+{# Calls of `project` and `model` that start in [affected_from, affected_to) have had another price since `changed_at`. #}
+{% macro price_changes() %}
+    select distinct project, model, affected_from, affected_to, published_at as changed_at
+    from {{ source('prices', 'price_schedules') }}
+    where affected_from < affected_to
+{% endmacro %}
