@@ -56,6 +56,14 @@ class Price(Struct, frozen=True, kw_only=True):
         return self.project, self.provider, self.model.lower(), self.service_tier, self.above_tokens
 
     @property
+    def key(self) -> tuple[object, ...]:
+        """A price with the same key as an earlier one corrects it."""
+        return *self.series, self.valid_from
+
+    def has_terms_of(self, other: Price) -> bool:
+        return (self.rates, self.alias_of, self.valid_to) == (other.rates, other.alias_of, other.valid_to)
+
+    @property
     def min_prompt_tokens(self) -> int:
         return self.above_tokens + 1 if self.above_tokens else 0
 

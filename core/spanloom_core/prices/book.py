@@ -1,0 +1,93 @@
+"""Adds, corrects and withdraws the users' prices. A project of None means every project."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection
+
+from spanloom_core.control.projects import get_project
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.prices.ledger import Action, Edit, record_change, standing_prices
+from spanloom_core.prices.model import Price
+from spanloom_core.prices.price_file import read_price_file
+from spanloom_core.prices.publish import ensure_prices
+from spanloom_core.prices.validation import checked
+from spanloom_core.stores import Stores
+
+MAX_NOTE_LENGTH = 500
+
+
+@dataclass(frozen=True)
+class Outcome:
+    revision: int | None  # None: nothing changed
+    added: int = 0
+    corrected: int = 0
+    withdrawn: int = 0
+    unchanged: int = 0
+    ignored_columns: list[str] = field(default_factory=list)
+
+
+def import_prices(
+    stores: Stores, content: bytes, *, author: str, project: str | None = None, note: str = ""
+) -> Outcome:
+    file = read_price_file(content, project)
+    outcome = _save(stores, file.prices, (), author=author, action="import", project=project, note=note)
+    return replace(outcome, ignored_columns=file.ignored_columns)
+
+
+def set_price(stores: Stores, price: Price, *, author: str, replaces: int | None = None, note: str = "") -> Outcome:
+    """`replaces` withdraws a row in the same change, which is how its date or name is corrected."""
+    withdrawn = () if replaces is None else (replaces,)
+    return _save(stores, [checked(price)], withdrawn, author=author, action="set", project=price.project, note=note)
+
+
+def withdraw_prices(
+    stores: Stores, ids: Collection[int], *, author: str, project: str | None = None, note: str = ""
+) -> Outcome:
+    """As if the rows had never been there. To end a price instead, give it a valid_to."""
+    return _save(stores, [], ids, author=author, action="withdraw", project=project, note=note)
+
+
+def _save(
+    stores: Stores,
+    prices: Sequence[Price],
+    withdrawn_ids: Collection[int],
+    *,
+    author: str,
+    action: Action,
+    project: str | None,
+    note: str,
+) -> Outcome:
+    if project is not None:
+        get_project(stores.control, project)
+    if len(note) > MAX_NOTE_LENGTH or not note.isprintable():
+        raise InvalidInputError(f"A note is one line of at most {MAX_NOTE_LENGTH} characters.")
+    ensure_prices(stores)  # fails before anything is saved if the warehouse is down
+    plan = _planner(prices, set(withdrawn_ids), project)
+    recorded = record_change(stores.control, plan, author=author, action=action, project=project, note=note)
+    if recorded is None:
+        return Outcome(None, unchanged=len(prices))
+    ensure_prices(stores)
+    revision, (added, retired) = recorded
+    corrected = min(len(added), len(retired))
+    return Outcome(revision, len(added) - corrected, corrected, len(retired) - corrected, len(prices) - len(added))
+
+
+def _planner(
+    prices: Sequence[Price], withdrawn_ids: set[int], project: str | None
+) -> Callable[[Connection], Edit | None]:
+    def plan(connection: Connection) -> Edit | None:
+        standing = {row.price.key: row for row in standing_prices(connection) if row.price.project == project}
+        if missing := withdrawn_ids - {row.id for row in standing.values()}:
+            where = "among those for every project" if project is None else f"in project {project!r}"
+            raise InvalidInputError(f"There is no standing price with the id {min(missing)} {where}.")
+        unchanged = {p.key for p in prices if p.key in standing and standing[p.key].price.has_terms_of(p)}
+        added = {price.key: price for price in prices if price.key not in unchanged}
+        retired = [
+            row for key, row in standing.items() if key in added or (row.id in withdrawn_ids and key not in unchanged)
+        ]
+        return Edit(list(added.values()), retired) if added or retired else None
+
+    return plan

@@ -1,0 +1,69 @@
+"""Checks a user's price, however it was entered."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.prices.model import BEGINNING, END, SERVICE_TIERS, SMALLEST_RATE, STANDARD, Price
+
+MAX_RATE = 1_000_000  # a dollar a token
+MAX_NAME_LENGTH = 300
+MAX_PROMPT_TOKENS = 1_000_000_000
+
+
+def checked(price: Price) -> Price:
+    """The price in the form in which it is stored."""
+    tier = price.service_tier.strip().lower()
+    price = replace(
+        price,
+        provider=price.provider.strip().lower().removeprefix("*"),
+        model=price.model.strip(),
+        alias_of=price.alias_of.strip(),
+        service_tier=STANDARD if tier in ("standard", "default") else tier,
+        valid_from=_storable(price.valid_from),
+        valid_to=_storable(price.valid_to),
+    )
+    if fault := _fault_in_key(price) or _fault_in_rates(price):
+        raise InvalidInputError(fault)
+    return replace(price, rates={kind: abs(rate).quantize(SMALLEST_RATE) for kind, rate in price.rates.items()})
+
+
+def _storable(moment: datetime) -> datetime:
+    """Dates such as 1900-01-01 and 9999-12-31 mean "always"."""
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return min(max(aware, BEGINNING), END).astimezone(UTC).replace(microsecond=0)
+
+
+def _fault_in_key(price: Price) -> str | None:
+    if not price.model:
+        return "model is empty."
+    for column, name in (("provider", price.provider), ("model", price.model), ("alias_of", price.alias_of)):
+        if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+            return f"{column} must be one line of at most {MAX_NAME_LENGTH} printable characters."
+    if "*" in price.model:
+        return "model must be a name, not a pattern. A name also covers its dated and prefixed forms."
+    if price.service_tier not in SERVICE_TIERS:
+        return "service_tier must be empty, standard, batch, flex or priority."
+    if not 0 <= price.above_tokens <= MAX_PROMPT_TOKENS:
+        return f"above_tokens must be between 0 and {MAX_PROMPT_TOKENS:,}."
+    if price.valid_from >= price.valid_to:
+        return f"valid_from must be before valid_to, and before {END.year}."
+    return None
+
+
+def _fault_in_rates(price: Price) -> str | None:
+    if price.alias_of:
+        if price.rates or price.service_tier or price.above_tokens:
+            return "An alias takes all its prices from alias_of, so its own prices and tiers must be empty."
+        return "alias_of is the model's own name." if price.alias_of.lower() == price.model.lower() else None
+    if "input" not in price.rates:
+        return "input has no price. Write 0 if it is free."
+    if "output" not in price.rates and "embed" not in price.model.lower():
+        return "output has no price. Write 0 if it is free or the model has none."
+    for kind, rate in price.rates.items():
+        if not rate.is_finite() or not 0 <= rate <= MAX_RATE:
+            return f"{kind} must be between 0 and {MAX_RATE:,} dollars per million tokens."
+    return None

@@ -1,0 +1,113 @@
+"""Finds the header and the rows in a delimited text file or a workbook. Cells stay text, character for character."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from charset_normalizer import from_bytes
+
+from spanloom_core.errors import InvalidInputError
+
+DELIMITERS = ",;\t|"
+ZIP_SIGNATURE = b"PK\x03\x04"
+MAX_TITLE_ROWS = 50
+
+Line = tuple[int, list[str]]  # the number that an editor shows, and the cells
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: dict[str, str]  # by column name; every column is present
+
+
+@dataclass(frozen=True)
+class Table:
+    header_line: int
+    headings: dict[str, str]  # by column name, as the file has them
+    rows: list[Row]
+    delimiter: str  # empty for a workbook
+
+
+def column_name(heading: str) -> str:
+    """`Valid From`, `valid-from` and `validFrom` are all `valid_from`."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", heading))
+    return "_".join(words).lower()
+
+
+def read_table(
+    content: bytes, required: Collection[str], max_rows: int, name_of: Callable[[str], str] = column_name
+) -> Table:
+    """The header is the first row that has all `required` columns, under any delimiter or on any sheet."""
+    nearest: tuple[int, set[str]] = (0, set())
+    for delimiter, lines in _readings(content):
+        for line, headings in islice(lines, MAX_TITLE_ROWS):
+            names = [name_of(heading) for heading in headings]
+            found = set(required).intersection(names)
+            if len(found) == len(required):
+                _refuse_repeats(line, names)
+                rows = list(islice(_rows(lines, names, name_of), max_rows + 1))
+                if len(rows) > max_rows:
+                    raise InvalidInputError(f"The file has more than {max_rows:,} rows. Split it.")
+                named = {name: heading.strip() for name, heading in zip(names, headings, strict=True) if name}
+                return Table(line, named, rows, delimiter)
+            if len(found) > len(nearest[1]):
+                nearest = (line, found)
+    line, found = nearest
+    missing = ", ".join(name for name in required if name not in found)
+    if found:
+        raise InvalidInputError(f"Line {line}: the header lacks these columns: {missing}.")
+    raise InvalidInputError(f"The file has no header with the columns {missing}. Save it as CSV or .xlsx.")
+
+
+def _readings(content: bytes) -> Iterator[tuple[str, Iterator[Line]]]:
+    if content.startswith(ZIP_SIGNATURE):
+        from spanloom_core.tabular.workbook import read_sheets
+
+        yield from (("", lines) for lines in read_sheets(content))
+        return
+    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if decoded is None:
+        raise InvalidInputError("The file is not text. Save it as CSV in UTF-8, or as .xlsx.")
+    for delimiter in DELIMITERS:
+        yield delimiter, _split(str(decoded), delimiter)
+
+
+def _split(text: str, delimiter: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidInputError(f"Line {line}: a quotation mark may not be closed ({error}).") from error
+
+
+def _refuse_repeats(line: int, names: list[str]) -> None:
+    seen = set()
+    for name in filter(None, names):
+        if name in seen:
+            raise InvalidInputError(f"Line {line}: two columns are both {name}.")
+        seen.add(name)
+
+
+def _rows(lines: Iterable[Line], names: list[str], name_of: Callable[[str], str]) -> Iterator[Row]:
+    width = max(position for position, name in enumerate(names, 1) if name)
+    for line, cells in lines:
+        if not any(cell.strip() for cell in cells):
+            continue
+        if any(cell.strip() for cell in cells[width:]):
+            raise InvalidInputError(
+                f"Line {line}: there are more cells than the header has columns. "
+                "Put a value that holds the separator, such as 2,50, in quotation marks."
+            )
+        padded = cells[:width] + [""] * (width - len(cells))
+        repeats_header = all(name_of(cell) == name for cell, name in zip(padded, names, strict=False))
+        if not repeats_header:
+            yield Row(line, {name: cell for name, cell in zip(names, padded, strict=False) if name})
