@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     kafka_topic: str = "spanloom.raw"
     kafka_partitions: int = Field(default=12, ge=1)
     kafka_config: dict[str, str] = Field(default={}, repr=False)  # passed to librdkafka: SASL, TLS and the like
+    kafka_dead_letter_run: int = Field(default=100, ge=0)  # more in a row on one partition stop the worker
+    worker_port: Port | None = None  # for its probes and metrics
 
     max_request_bytes: int = Field(default=64 * MEBIBYTE, ge=1)
     max_pending_bytes: int = Field(default=128 * MEBIBYTE, ge=1)
