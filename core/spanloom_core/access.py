@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
 from spanloom_core.errors import ForbiddenError
 
 CANARY_PROJECT = "_canary"
+
+Reach = Collection[str | None]  # projects whose keys, members and records may be touched; None: the platform's own
 
 
 class Permission(Enum):

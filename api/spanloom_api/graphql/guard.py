@@ -8,6 +8,9 @@ takes a `Call`, which is its only way to the stores, and the field gains an opti
         return list_apps(call.stores.warehouse, call.scope)
 
 Queries and mutations are plain functions, and run in a thread.
+
+Every mutation and every field that needs READ_TEXT leaves an audit record under its own name, unless its resolver
+calls `call.audit` to say better what it did. Text or exports under any other field must call `call.audit`.
 """
 
 from __future__ import annotations
@@ -16,15 +19,17 @@ import functools
 import inspect
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import strawberry
 from starlette.concurrency import run_in_threadpool
 from strawberry.fastapi import BaseContext
+from strawberry.utils.str_converters import to_camel_case
 
 from spanloom_api.credentials import authenticate
-from spanloom_core.access import Permission, Principal, Scope
+from spanloom_core.access import Permission, Principal, Reach, Scope
+from spanloom_core.control.audit import record
 from spanloom_core.control.projects import project_names
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.stores import Stores
@@ -51,6 +56,20 @@ class Call:
     principal: Principal
     scope: Scope
     project: str | None  # the one asked for, or the caller's only one; None stands for the whole platform
+    audited: set[tuple[str, str | None, str | None]] = field(default_factory=set, compare=False)
+
+    @property
+    def reach(self) -> Reach:
+        """The scope, and the platform itself if the caller manages it and named no project."""
+        whole = self.project is None and self.principal.may(Permission.MANAGE, None)
+        return (*self.scope.projects, None) if whole else self.scope.projects
+
+    def audit(self, action: str, target: str | None = None, project: str | None = None) -> None:
+        """Record it, once however often it is repeated in this call. It writes, so call it from a thread."""
+        entry = (action, target, project or self.project)
+        if entry not in self.audited:
+            record(self.stores.control, self.principal.name, *entry)
+            self.audited.add(entry)
 
     def one_project(self) -> str:
         if self.project is None:
@@ -73,7 +92,10 @@ def subscription(permission: Permission, description: str) -> Callable[[Resolver
             self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any
         ) -> AsyncGenerator[Any, None]:
             authorise = functools.partial(run_in_threadpool, _authorise, info.context, permission, project, False)
-            async with aclosing(resolver(self, await authorise(), **arguments)) as items:
+            call = await authorise()
+            if permission is Permission.READ_TEXT:
+                await run_in_threadpool(_audit_field, call, resolver, arguments)
+            async with aclosing(resolver(self, call, **arguments)) as items:
                 async for item in items:
                     await authorise()  # a revoked key must not go on listening
                     yield item
@@ -88,9 +110,14 @@ def _threaded_field(permission: Permission, description: str, resolver: Resolver
     async def guarded(
         self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any
     ) -> Any:
-        return await run_in_threadpool(
-            lambda: resolver(self, _authorise(info.context, permission, project, changes), **arguments)
-        )
+        def resolve() -> Any:
+            call = _authorise(info.context, permission, project, changes)
+            result = resolver(self, call, **arguments)
+            if (changes or permission is Permission.READ_TEXT) and not call.audited:
+                _audit_field(call, resolver, arguments)
+            return result
+
+        return await run_in_threadpool(resolve)
 
     _take_signature(guarded, resolver)
     return strawberry.field(guarded, description=description, metadata={PERMISSION: permission})
@@ -107,6 +134,13 @@ def _authorise(context: Context, permission: Permission, project: str | None, ch
         raise InvalidInputError(f"There is no project named {project!r}.")
     scope = principal.scope(permission, existing if project is None else [project])
     return Call(context.stores, principal, scope, project)
+
+
+def _audit_field(call: Call, resolver: Resolver, arguments: dict[str, Any]) -> None:
+    """Of the arguments only `id` is kept: the others may hold text. Each project in the scope gets a record."""
+    target = None if arguments.get("id") is None else str(arguments["id"])
+    for project in call.scope.projects:
+        call.audit(to_camel_case(resolver.__name__), target, project)
 
 
 def _take_signature(guarded: Resolver, resolver: Resolver) -> None:

@@ -1,0 +1,74 @@
+"""The audit log: who read text, exported or changed something. It holds names and ids, never text or secrets."""
+
+from __future__ import annotations
+
+import getpass
+import os
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Column, Engine, Index, Integer, String, Table, select
+
+from spanloom_core.access import Reach
+from spanloom_core.control.reach import within
+from spanloom_core.control.tables import UtcTime, metadata, now
+from spanloom_core.errors import InvalidInputError
+
+MAX_PAGE = 1_000
+MAX_TARGET_LENGTH = 300
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),  # SQLite numbers only an INTEGER
+    Column("at", UtcTime, nullable=False, default=now),
+    Column("actor", String, nullable=False),
+    Column("action", String, nullable=False),
+    Column("project", String),  # null: the platform as a whole
+    Column("target", String),
+    Index("audit_log_by_project", "project", "id"),
+)
+
+
+@dataclass(frozen=True)
+class AuditRecord:
+    id: int
+    at: datetime
+    actor: str
+    action: str
+    project: str | None
+    target: str | None
+
+
+@dataclass(frozen=True)
+class AuditPage:
+    records: list[AuditRecord]
+    has_more: bool
+
+
+def record(control: Engine, actor: str, action: str, target: str | None, project: str | None) -> None:
+    """`action` is named like the GraphQL field that does the same; `target` is an id or a name."""
+    values = {"actor": actor, "action": action, "project": project, "target": target and target[:MAX_TARGET_LENGTH]}
+    with control.begin() as connection:
+        connection.execute(audit_log.insert(), values)
+
+
+def record_command(control: Engine, action: str, target: str | None = None, project: str | None = None) -> None:
+    """Record what a command did, in the name of the operating system's user."""
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # containers often run under a number with no name
+        user = f"uid {os.getuid()}"
+    record(control, f"{user} (command line)", action, target, project)
+
+
+def read_audit_log(control: Engine, reach: Reach, limit: int, before: int | None = None) -> AuditPage:
+    """The newest records, or the newest of those older than the record `before`."""
+    if not 1 <= limit <= MAX_PAGE:
+        raise InvalidInputError(f"A page holds 1 to {MAX_PAGE} records.")
+    newest = select(audit_log).where(within(reach, audit_log.c.project)).order_by(audit_log.c.id.desc())
+    if before is not None:
+        newest = newest.where(audit_log.c.id < before)
+    with control.connect() as connection:
+        records = [AuditRecord(*row) for row in connection.execute(newest.limit(limit + 1))]
+    return AuditPage(records[:limit], len(records) > limit)
