@@ -11,14 +11,21 @@ from typing import Annotated
 
 from blake3 import blake3
 from filelock import FileLock
-from pydantic import AfterValidator, Field
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from spanloom_core.errors import SpanloomError
 from spanloom_core.files import write_private
 
 Port = Annotated[int, Field(ge=0, le=65_535)]
 MEBIBYTE = 1024 * 1024
+
+
+def _listed(value: object) -> object:
+    """A list may be written with commas, or as JSON."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.startswith("[") else [item.strip().rstrip("/") for item in value.split(",")]
 
 
 class Settings(BaseSettings):
@@ -35,6 +42,15 @@ class Settings(BaseSettings):
     dashboard_port: Port = 8501
     dagster_port: Port = 3000
     api_url: str | None = None  # where other roles reach the API, if not at host and port
+    dashboard_url: str | None = None  # where browsers reach the dashboard, if not at host and dashboard_port
+
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(default=None, repr=False)
+    session_hours: float = Field(default=12, gt=0, le=24 * 365)
+    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
+    max_graphql_bytes: int = Field(default=8 * MEBIBYTE, ge=1)
+    query_seconds: float = Field(default=30, gt=0)
 
     clickhouse_url: str | None = Field(default=None, repr=False)
     database_url: str | None = Field(default=None, repr=False)
@@ -55,6 +71,10 @@ class Settings(BaseSettings):
     @property
     def url(self) -> str:
         return self.api_url or self.local_url(self.port)
+
+    @property
+    def dashboard_address(self) -> str:
+        return (self.dashboard_url or self.local_url(self.dashboard_port)).rstrip("/")
 
     def local_url(self, port: int) -> str:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
