@@ -1,0 +1,99 @@
+"""Turns attribute values into metadata. Each function gives None for a value that does not belong in its field.
+
+Viewers see metadata and it outlives text, so a field with a small vocabulary takes nothing that could be a sentence.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from spanloom_ingestion.dialects.providers import canonical_provider
+from spanloom_ingestion.dialects.values import as_dict, parse_encoded, parse_json
+
+MAX_LABEL_LENGTH = 256
+MAX_TAGS = 64
+
+_IDENTIFIER = re.compile(r"[A-Za-z0-9_.$:/+-]{1,128}")
+_FINISH_REASONS = {
+    **dict.fromkeys(("end_turn", "stop_sequence", "complete", "completed"), "stop"),
+    **dict.fromkeys(("max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
+    **dict.fromkeys(("tool_call", "tool_use", "function_call"), "tool_calls"),
+    **dict.fromkeys(("safety", "refusal", "content_filtered", "guardrail_intervened"), "content_filter"),
+}
+
+
+def label(value: Any) -> str | None:
+    if type(value) is not str:
+        return str(value) if type(value) is int else None
+    if value[:1] == '"':  # MLflow and Langfuse JSON-encode their values
+        value = parse_encoded(value)
+    return value[:MAX_LABEL_LENGTH] or None
+
+
+def user_id(value: Any) -> str | None:
+    """LiteLLM writes Python's None as text, which would make all anonymous callers one user."""
+    return None if value in ("None", "null") else label(value)
+
+
+def version(value: Any) -> str | None:
+    return str(value) if type(value) is float else label(value)
+
+
+def identifier(value: Any) -> str | None:
+    text = label(value)
+    return text if text and _IDENTIFIER.fullmatch(text) else None
+
+
+def provider(value: Any) -> str | None:
+    name = label(value)
+    return canonical_provider(name) if name else None
+
+
+def finish_reason(value: Any) -> str | None:
+    value = parse_json(value)
+    reason = identifier(value[0] if type(value) is list and value else value)
+    if reason is None:
+        return None
+    reason = reason.lower().replace("-", "_").removeprefix("finishreason.")
+    return _FINISH_REASONS.get(reason, reason)
+
+
+def service_tier(value: Any) -> str | None:
+    tier = (label(value) or "").lower().removeprefix("on_demand_")
+    if tier in ("batch", "flex", "priority"):
+        return tier
+    return "" if tier in ("default", "standard", "on_demand") else None
+
+
+def output_type(value: Any) -> str | None:
+    """Takes the conventions' `json` as well as a request's `response_format`."""
+    value = parse_json(value)
+    name = label(as_dict(value).get("type", value))
+    if name in ("json", "json_object", "json_schema", "object"):
+        return "json"
+    return "" if name == "text" else None
+
+
+def tags(value: Any) -> list[str] | None:
+    value = parse_encoded(value)
+    if type(value) is str:
+        value = [tag.strip() for tag in value.split(",", MAX_TAGS)]
+    if type(value) is not list:
+        return None
+    return [tag for tag in map(label, value[:MAX_TAGS]) if tag]
+
+
+# Any other field is a plain label.
+CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "app_version": version,
+    "error_type": identifier,
+    "finish_reason": finish_reason,
+    "output_type": output_type,
+    "prompt_version": version,
+    "provider": provider,
+    "service_tier": service_tier,
+    "tags": tags,
+    "user": user_id,
+}

@@ -1,0 +1,63 @@
+"""OpenLLMetry (Traceloop): its entities, and the numbered prompts of releases before it took up the conventions."""
+
+from __future__ import annotations
+
+from spanloom_ingestion.dialects import genai
+from spanloom_ingestion.dialects.context import read_metadata
+from spanloom_ingestion.dialects.draft import Dialect, Draft
+from spanloom_ingestion.dialects.flattened import flattened_messages, take_lists
+from spanloom_ingestion.dialects.payloads import take_input, take_output
+from spanloom_ingestion.dialects.values import parse_json
+from spanloom_ingestion.model import Kind
+
+_KIND = "traceloop.span.kind"
+_KINDS: dict[str, Kind] = {"tool": "tool", "agent": "agent", "workflow": "other", "task": "other"}
+_INPUTS = ("traceloop.entity.input", "gen_ai.task.input")
+_OUTPUTS = ("traceloop.entity.output", "gen_ai.task.output")
+
+
+def _read(draft: Draft) -> None:
+    attributes = draft.attributes
+    is_plain_chain = attributes.get(_KIND) == "workflow" and attributes.get("gen_ai.provider.name") == "langchain"
+    if not is_plain_chain:  # which it calls invoke_agent
+        draft.take_kind(genai.OPERATION, genai.OPERATIONS)
+    draft.take_kind("llm.request.type", genai.OPERATIONS)
+    draft.take_kind(_KIND, _KINDS)
+    if draft.kind == "tool":
+        draft.offer("tool_name", attributes.get("traceloop.entity.name"))
+    if "gen_ai.request.structured_output_schema" in attributes:
+        draft.offer("output_type", "json")
+
+    lists = take_lists(attributes, ("gen_ai.prompt", "gen_ai.completion"))
+    if prompts := lists.get("gen_ai.prompt"):
+        draft.input = flattened_messages(prompts, "user")
+    if completions := lists.get("gen_ai.completion"):
+        draft.offer("finish_reason", completions[0].get("finish_reason"))
+        draft.output = flattened_messages(completions, "assistant")
+
+    # LangChain's inputs come with the run's metadata, and tools repeat them under the conventions' name.
+    for key in (*_INPUTS, "gen_ai.tool.call.arguments") if _KIND in attributes or draft.kind == "tool" else _INPUTS:
+        if key in attributes:
+            attributes[key] = value = parse_json(attributes[key])
+            if type(value) is dict and "kwargs" in value:
+                read_metadata(draft, value.get("metadata"))
+            take_input(draft, key)
+    for key in _OUTPUTS:
+        take_output(draft, key)
+
+
+DIALECT = Dialect(
+    fields={
+        "user": ("llm.user",),
+        "finish_reason": ("llm.response.finish_reason", "llm.response.stop_reason"),
+        "prompt_name": ("traceloop.prompt.key",),
+        "prompt_version": ("traceloop.prompt.version_name", "traceloop.prompt.version"),
+        "total": ("llm.usage.total_tokens",),
+        "reasoning": ("llm.usage.reasoning_tokens",),
+    },
+    markers=(
+        *(_KIND, "llm.request.type", "gen_ai.request.structured_output_schema", *_INPUTS, *_OUTPUTS),
+        *(f"gen_ai.{side}.0.{field}" for side in ("prompt", "completion") for field in ("role", "content")),
+    ),
+    read=_read,
+)

@@ -1,0 +1,39 @@
+"""One name for each provider: its id in the price catalogue (genai-prices), where it has one."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+_FRAMEWORKS = frozenset(
+    {
+        *("langchain", "langgraph", "strands_agents", "litellm", "litellm_proxy", "llamaindex", "llama_index"),
+        *("crewai", "haystack", "autogen", "pydantic_ai", "openai_agents", "none", "unknown", "_other"),
+    }
+)
+_ALIASES = {
+    "aws": ("amazon", "amazon_bedrock", "aws_bedrock", "bedrock", "bedrock_converse", "anthropic_bedrock"),
+    "azure": ("az", "azure_ai", "azure_openai", "azure_text", "azureopenai"),
+    "cohere": ("cohere_chat",),
+    "fireworks": ("fireworks_ai",),
+    "google": (
+        *("gcp", "gemini", "google_ai_studio", "google_genai", "google_gla", "google_vertex", "google_vertexai"),
+        *("vertex", "vertex_ai", "vertex_ai_beta", "vertexai"),
+    ),
+    "mistral": ("mistral_ai", "mistralai"),
+    "moonshotai": ("moonshot",),
+    "openai": ("openai_chat", "openai_responses", "text_completion_openai"),
+    "together": ("together_ai", "togetherai"),
+    "voyageai": ("voyage",),
+    "x-ai": ("grok", "x_ai", "xai"),
+}
+_CANONICAL = {alias: name for name, aliases in _ALIASES.items() for alias in aliases}
+
+
+@lru_cache(maxsize=1024)
+def canonical_provider(reported: str) -> str | None:
+    """None for the name of a framework. What follows a dot is an API: `openai.chat`, `aws.bedrock`."""
+    name = reported.strip().lower().partition(".")[0]
+    spelling = name.replace("-", "_").replace(" ", "_")
+    if not name or spelling in _FRAMEWORKS:
+        return None
+    return _CANONICAL.get(spelling, name)

@@ -1,0 +1,44 @@
+"""Pydantic AI's additions to the GenAI conventions. Its `gen_ai.aggregated_usage.*` is a sum, and is not read."""
+
+from __future__ import annotations
+
+from spanloom_ingestion.dialects import genai
+from spanloom_ingestion.dialects.draft import Dialect, Draft
+from spanloom_ingestion.dialects.messages import to_messages
+from spanloom_ingestion.dialects.payloads import take_input, take_output
+from spanloom_ingestion.dialects.values import as_dict, parse_json
+
+_HISTORY = "pydantic_ai.all_messages"
+
+
+def _read(draft: Draft) -> None:
+    attributes = draft.attributes
+    if _HISTORY in attributes:
+        draft.kind = draft.kind or "agent"
+        history = to_messages(parse_json(attributes[_HISTORY]), "user")
+        if draft.input is None:  # the run's own prompt; the history also holds earlier runs, and this one's steps
+            draft.input = [message for message in history if message["role"] == "user"][-1:] or None
+    draft.take_kind(genai.OPERATION, genai.OPERATIONS)
+    take_input(draft, "tool_arguments")
+    take_output(draft, "tool_response")
+    take_output(draft, "final_result")
+    if as_dict(parse_json(attributes.get("model_request_parameters"))).get("output_mode") in ("native", "prompted"):
+        draft.offer("output_type", "json")
+
+
+def _details(*names: str) -> tuple[str, ...]:
+    return tuple(f"gen_ai.usage.details.{name}" for name in names)
+
+
+DIALECT = Dialect(
+    fields={
+        "cache_read": _details("cache_read_tokens", "cache_read_input_tokens"),
+        "cache_write": _details("cache_write_tokens", "cache_creation_input_tokens"),
+        "reasoning": _details("reasoning_tokens", "thoughts_tokens"),
+        "input_audio": _details("input_audio_tokens"),
+        "output_audio": _details("output_audio_tokens"),
+    },
+    markers=(_HISTORY,),
+    scopes=("pydantic-ai",),
+    read=_read,
+)

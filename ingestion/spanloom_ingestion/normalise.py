@@ -1,0 +1,91 @@
+"""From a span's attributes, in any dialect, to the one span model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+from spanloom_ingestion.dialects.draft import Draft
+from spanloom_ingestion.dialects.events import event_text, read_message_events
+from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH, MAX_TAGS, label
+from spanloom_ingestion.dialects.media import without_media
+from spanloom_ingestion.dialects.registry import take_fields
+from spanloom_ingestion.dialects.usage import tokens_of
+from spanloom_ingestion.dialects.values import Attributes, as_text
+from spanloom_ingestion.model import Span, Text, Tokens
+
+_RESOURCE_FIELDS = (
+    *("app_version", "environment", "team", "customer", "tags"),
+    *("user", "conversation_id", "prompt_name", "prompt_version"),
+)
+_NO_TEXT = Text()
+
+
+class Resource(Struct, gc=False):
+    """What the spans and log records of one process share."""
+
+    app: str
+    fields: dict[str, Any]  # metadata for the spans that do not set it themselves
+    text: str | None  # the other attributes, as JSON
+
+
+def normalise_resource(attributes: Attributes) -> Resource:
+    app = label(attributes.pop("service.name", None)) or "unknown_service"  # as OpenTelemetry's SDKs name it
+    draft = Draft(attributes)
+    take_fields(draft)
+    fields = {field: value for field, value in draft.fields.items() if field in _RESOURCE_FIELDS}
+    return Resource(app, fields, as_text(without_media(attributes)) if attributes else None)
+
+
+def normalise_span(span: Span, draft: Draft, resource: Resource, text: Text) -> None:
+    """Completes a span that has its ids, times and status. `text` holds its links and status message."""
+    for read in take_fields(draft):
+        read(draft)
+    if draft.events:
+        _read_events(span, draft)
+        text.events = [event_text(event) for event in draft.events] or None
+
+    fields = draft.fields
+    for field, value in (resource.fields | fields).items():
+        setattr(span, field, value)
+    if span.tags:
+        span.tags = list(dict.fromkeys(resource.fields.get("tags", []) + span.tags))[:MAX_TAGS]
+    span.kind = draft.kind or "other"
+    span.model = span.model or span.request_model
+    if draft.counts or draft.payload_counts:
+        span.tokens = _tokens(draft)
+    if span.kind == "tool":
+        span.tool_name = span.tool_name or span.name.removeprefix("execute_tool ")[:MAX_LABEL_LENGTH]
+    else:
+        span.tool_name = ""  # OpenLIT names the tool that a model asked for, which the messages show
+
+    text.input = None if draft.input == "" else draft.input
+    text.output = None if draft.output == "" else draft.output
+    text.documents = draft.documents
+    text.attributes = draft.attributes or None
+    text.resource = resource.text
+    span.text = None if text == _NO_TEXT else text
+
+
+def _read_events(span: Span, draft: Draft) -> None:
+    for event in draft.events:
+        if event.name == "exception":
+            span.failed = True
+            draft.offer("error_type", event.attributes.get("exception.type"))
+    if draft.kind == "llm" and not (draft.counts or draft.payload_counts):
+        for event in draft.events:  # a stream's running totals, so the last one stands
+            reported = Draft(dict(event.attributes))
+            take_fields(reported)
+            draft.counts |= reported.counts
+    read_message_events(draft)
+
+
+def _tokens(draft: Draft) -> Tokens | None:
+    reports = [draft.counts, *draft.payload_counts] if draft.counts else draft.payload_counts
+    if draft.kind == "embedding":  # some providers give only a total
+        reports = [{"input": counts["total"]} | counts if "total" in counts else counts for counts in reports]
+    tokens = tokens_of(reports)
+    if tokens is None or draft.is_model_call or tokens.input or tokens.output:
+        return tokens
+    return None  # an agent's sum over no calls must not count as a call

@@ -1,0 +1,32 @@
+"""What the two encodings have in common: messages with protobuf's field names, and a way to read their values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sized
+from typing import Any, Literal, NamedTuple
+
+from spanloom_ingestion.dialects.values import Attributes, RejectedError
+
+Signal = Literal["traces", "logs"]
+Encoding = Literal["protobuf", "json"]
+
+# OpenInference writes up to ten attributes for each message of a chat, and MLflow an event for each chunk of a stream.
+MAX_ENTRIES = 50_000
+
+
+class UndecodableError(ValueError):
+    """The request as a whole cannot be read, and sending it again will not help."""
+
+
+class Codec(NamedTuple):
+    parse: Callable[[bytes, Signal], Any]  # gives the request's list of resource_spans or resource_logs
+    attributes: Callable[[Any], Attributes]  # from a list of KeyValue
+    value: Callable[[Any], Any]  # from an AnyValue
+    id: Callable[[Any], bytes]
+    time: Callable[[Any], int]
+    string: Callable[[Any], str]
+
+
+def check_count(entries: Sized, what: str) -> None:
+    if len(entries) > MAX_ENTRIES:
+        raise RejectedError(f"it has more than {MAX_ENTRIES:,} {what}")
