@@ -17,7 +17,9 @@ def _read(draft: Draft) -> None:
         draft.kind = draft.kind or "agent"
         history = to_messages(parse_json(attributes[_HISTORY]), "user")
         if draft.input is None:  # the run's own prompt; the history also holds earlier runs, and this one's steps
-            draft.input = [message for message in history if message["role"] == "user"][-1:] or None
+            prompt = [message for message in history if message["role"] == "user"][-1:]
+            instructions, _ = genai.take_messages(draft, attributes)
+            draft.input = instructions + prompt or None
     draft.take_kind(genai.OPERATION, genai.OPERATIONS)
     take_input(draft, "tool_arguments")
     take_output(draft, "tool_response")
