@@ -18,6 +18,7 @@ from spanloom_core.control.projects import DEFAULT_PROJECT
 from spanloom_core.errors import SpanloomError
 from spanloom_core.files import write_private
 from spanloom_core.ports import claim_port
+from spanloom_core.prices.publish import ensure_prices
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 
@@ -49,6 +50,7 @@ def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores
     with _step("Preparing tables, prices and models"):
         stores.migrate()
         supervisor.start("api", "spanloom_cli", "serve", "api")
+        ensure_prices(stores)
     with _step("Starting the API"):
         supervisor.keep_running("api", f"{settings.local_url(settings.port)}/readyz")
     if settings.kafka_brokers:

@@ -11,12 +11,14 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 from strawberry.types import ExecutionContext, get_object_definition
 
+from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
 from spanloom_api.graphql.projects import ProjectQueries
 from spanloom_api.graphql.scalars import SCALARS
 from spanloom_core.errors import SpanloomError
 
 QUERIES: list[type] = [
+    GapQueries,
     ProjectQueries,
 ]
 MUTATIONS: list[type] = []

@@ -1,0 +1,50 @@
+"""What was refused or dropped."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from enum import Enum
+from typing import Annotated
+
+import strawberry
+
+from spanloom_api.graphql.guard import Call, query
+from spanloom_api.graphql.scalars import BigInt
+from spanloom_core.access import Permission
+from spanloom_core.gaps import find_gaps
+
+
+@strawberry.enum(description="Why something did not reach the stores.")
+class GapReason(Enum):
+    OVER_QUOTA = strawberry.enum_value("over_quota", description="Requests answered 429; the sender may have retried.")
+    OVERLOADED = strawberry.enum_value("overloaded", description="Requests answered 503 for lack of room.")
+    STORE_DOWN = strawberry.enum_value("store_down", description="Requests answered 503 as a store was down.")
+    TOO_LARGE = strawberry.enum_value("too_large", description="Requests answered 413.")
+    UNDECODABLE = strawberry.enum_value("undecodable", description="Requests answered 400.")
+    BAD_SPAN = strawberry.enum_value("bad_span", description="Spans rejected from a request that was accepted.")
+    BAD_LOG_RECORD = strawberry.enum_value("bad_log_record", description="Log records rejected in the same way.")
+    DEAD_LETTER = strawberry.enum_value("dead_letter", description="Kafka messages that a worker set aside.")
+    TEXT_WITHHELD = strawberry.enum_value("text_withheld", description="Texts that could not be redacted.")
+
+
+@strawberry.type(description="How much was refused or dropped for one reason in one minute.")
+class Gap:
+    project: str = strawberry.field(description="The project.")
+    minute: datetime = strawberry.field(description="The start of the minute.")
+    reason: GapReason = strawberry.field(description="Why, and so what `count` counts.")
+    count: BigInt = strawberry.field(description="How many.")
+
+
+@strawberry.type
+class GapQueries:
+    @query(Permission.READ_FIGURES, "Refusals and drops, so that a gap in the figures can be told from a quiet period.")
+    def gaps(
+        self,
+        call: Call,
+        start: Annotated[datetime, strawberry.argument(description="The start of the window.")],
+        end: Annotated[datetime, strawberry.argument(description="The end of the window, which is left out.")],
+    ) -> list[Gap]:
+        return [
+            Gap(project=gap.project, minute=gap.minute, reason=GapReason(gap.reason), count=BigInt(gap.count))
+            for gap in find_gaps(call.stores.warehouse, call.scope, start, end)
+        ]
