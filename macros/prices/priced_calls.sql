@@ -2,24 +2,19 @@
     Every column of a relation of model calls, with each call's cost and price key.
 
     Calls with the same names, service tier and price key pay the same rates, so their tokens can be summed and priced
-    again by repriced_usage. `project`, an SQL expression, narrows the lookup when all calls are of one project.
+    again by repriced_usage. `projects`, an SQL array of the calls' projects, narrows the lookup.
 #}
-{% macro priced_calls(calls, project=none) %}
+{% macro priced_calls(calls, projects=none) %}
+    {%- set time = "toDateTime(start_time, 'UTC')" -%}
+    {%- set prompt_tokens = "toUInt32(ifNull(input_tokens, 0))" -%}
     {%- set keyed -%}
-        select
-            *,
-            {{ schedule_key(project) }} as schedule_key,
-            {{ usage_shape() }} as price_usage,
-            toDateTime(start_time, 'UTC') as rate_time,
-            toUInt32(coalesce(input_tokens, 0)) as rate_prompt_tokens
-        from {{ calls }}
+        select *, {{ schedule_key(projects) }} as schedule_key, {{ usage_shape() }} as price_usage from {{ calls }}
     {%- endset -%}
-    select
-        * except (schedule_key, rate_time, rate_prompt_tokens, rate, rate_valid_from, has_rate),
-        greatest(toStartOfDay(rate_time) + 60 * rate.from_minute, rate_valid_from) as price_time,
-        greatest(roundDown(rate_prompt_tokens, {{ prompt_size_bands() }}), rate.min_prompt_tokens) as price_prompt_tokens,
-        {{ cost_columns(calls='1') }}
-    from ({{ with_rates(keyed, current_schedules(project), 'rate_time', 'rate_prompt_tokens') }})
+    {%- set price_key -%}
+        greatest(toStartOfDay({{ time }}) + 60 * rate.from_minute, rate_valid_from) as price_time,
+        greatest(roundDown({{ prompt_tokens }}, {{ prompt_size_bands() }}), rate.min_prompt_tokens) as price_prompt_tokens
+    {%- endset -%}
+    {{ with_cost(with_rates(keyed, current_schedules(projects), time, prompt_tokens), '1', price_key) }}
 {% endmacro %}
 
 
@@ -33,26 +28,20 @@
 
 
 {% macro usage_priced_by(keyed_usage, schedules) %}
-    select
-        * except (schedule_key, rate, rate_valid_from, has_rate),
-        {{ cost_columns(calls='calls') }}
-    from ({{ with_rates(keyed_usage, schedules, 'price_time', 'price_prompt_tokens') }})
+    {{ with_cost(with_rates(keyed_usage, schedules, 'price_time', 'price_prompt_tokens'), 'calls') }}
 {% endmacro %}
 
 
 {# The facts about one call's usage that decide whether it can be priced, and that a sum would lose. #}
 {% macro usage_shape() -%}
-    toLowCardinality(multiIf(
-        failed and coalesce(input_tokens, 0) = 0 and coalesce(output_tokens, 0) = 0, 'failed',
+    {%- set cached = 'ifNull(cache_read_tokens, 0) + ifNull(cache_write_tokens, 0)' -%}
+    multiIf(
+        failed and ifNull(input_tokens, 0) + ifNull(output_tokens, 0) = 0, 'failed',
         input_tokens is null and output_tokens is null, 'none',
-        {{ token_count('cache_read') }} + {{ token_count('cache_write') }} > {{ token_count('input') }}
-        or {{ token_count('input_audio') }} > {{ token_count('input') }}
-        or {{ token_count('cache_write_1h') }} > {{ token_count('cache_write') }}
-        or {{ token_count('reasoning') }} + {{ token_count('output_audio') }} > {{ token_count('output') }}, 'inconsistent',
-        {{ token_count('input_audio') }} > 0 and {{ token_count('cache_read') }} + {{ token_count('cache_write') }} > 0,
-        'audio_and_cache',
+        {{ cached }} > ifNull(input_tokens, 0) or reasoning_tokens > output_tokens, 'inconsistent',
+        input_audio_tokens > 0 and {{ cached }} > 0, 'audio_and_cache',
         'reported'
-    ))
+    )
 {%- endmacro %}
 
 

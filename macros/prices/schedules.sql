@@ -1,12 +1,11 @@
-{# Adds `rate`, the cell of its schedule that a row falls in, and `has_rate`, which is false if there is none. #}
+{# Adds `rate`, the cell of its schedule that a row falls in, which is blank if there is none. #}
 {% macro with_rates(keyed, schedules, time, prompt_tokens) %}
     select
         keyed.*,
-        notEmpty(periods.cells) as has_rate,
-        coalesce(periods.valid_from, toDateTime(0, 'UTC')) as rate_valid_from,
+        assumeNotNull(periods.valid_from) as rate_valid_from,
         arrayLast(
-            cell -> cell.from_minute <= toHour(keyed.{{ time }}) * 60 + toMinute(keyed.{{ time }})
-            and cell.min_prompt_tokens <= keyed.{{ prompt_tokens }},
+            cell -> cell.from_minute <= toRelativeMinuteNum({{ time }}) % 1440
+            and cell.min_prompt_tokens <= {{ prompt_tokens }},
             periods.cells
         ) as rate
     from ({{ keyed }}) as keyed
@@ -19,25 +18,25 @@
         array join periods as period
     ) as periods
         on cityHash64(keyed.schedule_key, keyed.service_tier) = periods.period_key
-        and keyed.{{ time }} >= periods.valid_from
+        and {{ time }} >= periods.valid_from
 {% endmacro %}
 
 
-{% macro current_schedules(project=none) %}
+{% macro current_schedules(projects=none) %}
     select {{ name_hash() }} as schedule_key, periods
     from {{ source('prices', 'price_schedules') }}
-    {% if project %}where project = {{ project }}{% endif %}
+    {% if projects %}where project in {{ projects }}{% endif %}
     order by published_at desc
     limit 1 by schedule_key
 {% endmacro %}
 
 
 {# A call put together from two spans may have names that no one span had. It then takes the plainer ones. #}
-{% macro schedule_key(project=none) -%}
+{% macro schedule_key(projects=none) -%}
     {%- set known -%}
         select {{ name_hash() }}
         from {{ source('prices', 'price_schedules') }}
-        {% if project %}where project = {{ project }}{% endif %}
+        {% if projects %}where project in {{ projects }}{% endif %}
     {%- endset -%}
     multiIf(
         {{ name_hash() }} in ({{ known }}), {{ name_hash() }},

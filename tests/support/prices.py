@@ -52,9 +52,9 @@ def store_calls(stores, project, calls, register=True):
 def price(stores, project, *calls, register=True):
     store_calls(stores, project, calls, register)
     sql = render(
-        "SELECT * FROM ({{ priced_calls('bronze.test_calls', project='{project:String}') }}) ORDER BY position"
+        "SELECT * FROM ({{ priced_calls('bronze.test_calls', projects='{projects:Array(String)}') }}) ORDER BY position"
     )
-    return stores.warehouse.rows(sql, {"project": project})
+    return stores.warehouse.rows(sql, {"projects": [project]})
 
 
 def costs(stores, project, *calls):

@@ -25,7 +25,7 @@ PART_OF = {
     "output_audio": "output",
 }
 TOKEN_TYPES = ("input", "output", *PART_OF)
-RATE_TYPES = (*TOKEN_TYPES, "request")
+RATE_TYPES = (*TOKEN_TYPES, "request")  # in the order in which macros/prices/with_cost.sql counts them
 SMALLEST_RATE = Decimal("1e-12")
 
 Rates = dict[str, Decimal]  # dollars per million, by rate type

@@ -14,6 +14,7 @@ from spanloom_core.prices.matching import Layer
 from spanloom_core.prices.model import (
     BEGINNING,
     END,
+    PART_OF,
     RATE_TYPES,
     SERVICE_TIERS,
     SMALLEST_RATE,
@@ -34,15 +35,8 @@ class Cell(Struct, frozen=True):
     priced_as: str = ""
     source: str = ""
     omits: str = ""
-    input: Decimal = Decimal(0)
-    output: Decimal = Decimal(0)
-    cache_read: Decimal = Decimal(0)
-    cache_write: Decimal = Decimal(0)
-    cache_write_1h: Decimal = Decimal(0)
-    input_audio: Decimal = Decimal(0)
-    reasoning: Decimal = Decimal(0)
-    output_audio: Decimal = Decimal(0)
-    request: Decimal = Decimal(0)
+    # By rate type: what a token pays on top of the rate for the kind that it is a part of. A cache read's is negative.
+    surcharges: tuple[Decimal, ...] = ()
 
 
 class Period(Struct, frozen=True):
@@ -127,6 +121,7 @@ def _long_context_factors(in_force: list[Price], price: Price, size: int) -> dic
 
 def _priced(price: Price, factors: dict[str, Decimal], minute: int, size: int) -> Cell:
     rates = {kind: (rate_of(price.rates, kind) * factors.get(kind, 1)).quantize(SMALLEST_RATE) for kind in RATE_TYPES}
+    surcharges = tuple(rates[kind] - (rates[PART_OF[kind]] if kind in PART_OF else 0) for kind in RATE_TYPES)
     reason = "" if price.supported else "unsupported_price"
     priced_as = f"{price.provider}/{price.model}".removeprefix("/")
-    return Cell(minute, size, reason, priced_as, price.source, ",".join(price.omits), **rates)
+    return Cell(minute, size, reason, priced_as, price.source, ",".join(price.omits), surcharges)

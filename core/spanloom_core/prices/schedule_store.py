@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spanloom_core.prices.ledger import in_succession, standing_prices
 from spanloom_core.prices.matching import Matcher
-from spanloom_core.prices.model import BEGINNING, RATE_TYPES, CallName
+from spanloom_core.prices.model import BEGINNING, CallName
 from spanloom_core.prices.schedule import Schedule, build_schedule, changed_stretch
 from spanloom_core.stores import Stores
 
@@ -20,7 +20,7 @@ TIME = pa.timestamp("s", "UTC")
 CELL = pa.struct(
     [("from_minute", pa.uint16()), ("min_prompt_tokens", pa.uint32())]
     + [(name, pa.string()) for name in ("unpriced_reason", "priced_as", "source", "omits")]
-    + [(name, RATE) for name in RATE_TYPES]
+    + [("surcharges", pa.list_(RATE))]
 )
 PERIOD = pa.struct([("service_tier", pa.string()), ("valid_from", TIME), ("cells", pa.list_(CELL))])
 SCHEMA = pa.schema(

@@ -20,15 +20,7 @@ CREATE TABLE IF NOT EXISTS bronze.price_schedules
             priced_as String,
             source String,
             omits String,
-            input Decimal(24, 12),
-            output Decimal(24, 12),
-            cache_read Decimal(24, 12),
-            cache_write Decimal(24, 12),
-            cache_write_1h Decimal(24, 12),
-            input_audio Decimal(24, 12),
-            reasoning Decimal(24, 12),
-            output_audio Decimal(24, 12),
-            request Decimal(24, 12)
+            surcharges Array(Decimal(24, 12))
         ))
     ))
 )
