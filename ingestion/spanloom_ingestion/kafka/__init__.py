@@ -1,0 +1,1 @@
+"""Kafka as the buffer between the endpoint and the pipeline."""

@@ -1,0 +1,62 @@
+"""The endpoint's sink when Kafka is configured."""
+
+from __future__ import annotations
+
+import logging
+import time
+from functools import cached_property
+
+from spanloom_core.control.projects import Project
+from spanloom_core.errors import StoreUnavailableError
+from spanloom_core.stores import Stores
+from spanloom_ingestion.kafka.envelope import encode_batch, join_batches, raw_envelopes, split_by_trace
+from spanloom_ingestion.kafka.sender import Outgoing, Sender
+from spanloom_ingestion.model import Batch
+from spanloom_ingestion.pipeline.admission import drop_unwanted_text
+from spanloom_ingestion.pipeline.sink import Sink, Written, store_failures
+
+REST_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class KafkaSink:
+    """For one thread at a time."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._envelopes = raw_envelopes(stores.settings)
+        self._sender = Sender(stores.settings, stores.settings.kafka_topic)
+        self._last_failure = ""
+        self._resting_until = 0.0
+        try:
+            self._sender.connect()
+        except StoreUnavailableError as error:
+            log.warning("%s Requests get 503 until that is put right.", error)
+
+    def store(self, project: Project, batch: Batch) -> Written:
+        """What is written, and so counted, is only what Kafka found too large: a worker counts the rest."""
+        with store_failures():
+            drop_unwanted_text(self._stores, project, batch)
+        traces = split_by_trace(batch)
+        too_large = set(self._send(project.name, traces))
+        if not too_large:
+            return Written()
+        return self._pipeline.store(project, join_batches([each for key, each in traces.items() if key in too_large]))
+
+    def _send(self, project: str, traces: dict[bytes, Batch]) -> list[bytes | None]:
+        # The requests that queued up behind a time-out are refused at once, and do not each wait for their own.
+        if time.monotonic() < self._resting_until:
+            raise StoreUnavailableError(self._last_failure)
+        seal = self._envelopes.seal
+        try:
+            return self._sender.send(Outgoing(key, seal(project, encode_batch(each))) for key, each in traces.items())
+        except StoreUnavailableError as error:
+            self._last_failure, self._resting_until = str(error), time.monotonic() + REST_SECONDS
+            raise
+
+    @cached_property
+    def _pipeline(self) -> Sink:
+        from spanloom_ingestion.pipeline.writer import Pipeline  # loads the redactor
+
+        return Pipeline(self._stores)
