@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import typer
 
+from spanloom_cli.commands.dead_letters import dead_letters
 from spanloom_cli.commands.serve import serve, worker
 from spanloom_cli.commands.up import up
 
@@ -17,3 +18,4 @@ app = typer.Typer(
 app.command()(up)
 app.add_typer(serve, name="serve")
 app.command()(worker)
+app.add_typer(dead_letters, name="dead-letters")
