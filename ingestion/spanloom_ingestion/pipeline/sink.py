@@ -17,6 +17,11 @@ from spanloom_core.logs import summarise
 from spanloom_ingestion.model import Batch
 
 DISK_FULL_SIGNS = ("No space left on device", "NOT_ENOUGH_SPACE", "disk is full")
+# ClickHouse refuses these rows however often they are sent.
+BAD_ROW_ERRORS = (
+    *("TOO_LARGE_STRING_SIZE", "TOO_LARGE_ARRAY_SIZE", "VALUE_IS_OUT_OF_RANGE_OF_DATA_TYPE", "DECIMAL_OVERFLOW"),
+    *("CANNOT_CONVERT_TYPE", "CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN"),
+)
 
 
 @dataclass
@@ -37,6 +42,8 @@ def store_failures() -> Iterator[None]:
     try:
         yield
     except (ClickHouseError, ObjectStoreError, SQLAlchemyError, OSError) as error:
+        if isinstance(error, ClickHouseError) and getattr(error, "name", None) in BAD_ROW_ERRORS:
+            raise
         if any(sign in str(error) for sign in DISK_FULL_SIGNS):
             raise StoreUnavailableError("The disk is full: nothing can be stored until space is freed.") from error
         raise StoreUnavailableError(f"A store failed ({summarise(error)}).") from error
