@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import secrets
+import shutil
 import signal
 import time
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 
 LOOPBACK = "127.0.0.1"
+FULL_DISK_BYTES = 1024 * 1024  # the least that ClickHouse reserves for a write
 
 
 def run_platform(settings: Settings, demo: bool, headless: bool) -> None:
@@ -35,8 +37,19 @@ def run_platform(settings: Settings, demo: bool, headless: bool) -> None:
         running.callback(_begin_stopping)
         stores = _start(supervisor, settings, headless)
         _announce(stores, headless)
-        while True:
-            signal.pause()
+        _watch_disk(settings)
+
+
+def _watch_disk(settings: Settings) -> None:
+    """The children's logs lie on the same disk, so they cannot be trusted to say that it is full."""
+    was_full = False
+    while True:
+        is_full = shutil.disk_usage(settings.data_dir).free < FULL_DISK_BYTES
+        if is_full and not was_full:
+            with suppress(OSError):  # this output may go there too
+                print(f"The disk of {settings.data_dir} is full: nothing is stored until space is freed.", flush=True)
+        was_full = is_full
+        time.sleep(1)
 
 
 def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores:
