@@ -46,8 +46,7 @@ def normalise_span(span: Span, draft: Draft, resource: Resource, text: Text) -> 
         _read_events(span, draft)
         text.events = [event_text(event) for event in draft.events] or None
 
-    fields = draft.fields
-    for field, value in (resource.fields | fields).items():
+    for field, value in (resource.fields | draft.fields).items():
         setattr(span, field, value)
     if span.tags:
         span.tags = list(dict.fromkeys(resource.fields.get("tags", []) + span.tags))[:MAX_TAGS]

@@ -164,6 +164,23 @@ def ids_to_hex(message):
     return message | {key: base64.b64decode(message[key]).hex() for key in ids}
 
 
+def ids_to_base64(message):
+    ids = message.keys() & {"traceId", "spanId", "parentSpanId"}
+    return message | {key: base64.b64encode(bytes.fromhex(message[key])).decode() for key in ids}
+
+
+def parse(request):
+    """A captured request as a message, by protobuf's own parsers."""
+    message = REQUEST_TYPES[request.signal]
+    if request.encoding == "protobuf":
+        return message.FromString(request.body)
+    return json_format.ParseDict(json.loads(request.body, object_hook=ids_to_base64), message())
+
+
+def transcode(request, encoding):
+    return request.body if request.encoding == encoding else encode(parse(request), encoding)
+
+
 @dataclass(frozen=True)
 class CapturedRequest:
     body: bytes

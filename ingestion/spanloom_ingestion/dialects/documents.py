@@ -25,7 +25,7 @@ def _document(item: Any) -> Attributes:
         item = item[0] | {"score": item[1]}  # a (document, score) pair
     if type(item) is not dict:
         return {"content": as_text(item)}
-    if type(item.get("content")) is str and item.keys() <= {"content", "id", "score"} and _is_typed(item):
+    if _is_plain(item):
         return item
     rest = dict(item["kwargs"]) if "lc" in item and type(item.get("kwargs")) is dict else dict(item)
     if type(rest.get("node")) is dict:  # LlamaIndex keeps the score beside the node
@@ -45,8 +45,14 @@ def _document(item: Any) -> Attributes:
     return document
 
 
-def _is_typed(document: Attributes) -> bool:
-    return type(document.get("id", "")) is str and type(document.get("score", 0.0)) is float
+def _is_plain(item: Attributes) -> bool:
+    """The usual document, which needs no more work."""
+    return (
+        len(item) == 3
+        and type(item.get("content")) is str
+        and type(item.get("id")) is str
+        and type(item.get("score")) is float
+    )
 
 
 def _pop_first(mapping: Attributes, keys: tuple[str, ...]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from spanloom_ingestion.dialects.labels import CONVERTERS, label
+from spanloom_ingestion.dialects.labels import converter
 from spanloom_ingestion.dialects.usage import Counts
 from spanloom_ingestion.dialects.values import Attributes
 from spanloom_ingestion.model import Kind
@@ -41,7 +41,7 @@ class Draft(Struct, gc=False):
     def offer(self, field: str, value: Any) -> None:
         """Fills a metadata field, unless it is filled already or the value does not suit it."""
         if value is not None and field not in self.fields:
-            converted = CONVERTERS.get(field, label)(value)
+            converted = converter(field)(value)
             if converted is not None:
                 self.fields[field] = converted
 

@@ -62,7 +62,7 @@ def _messages(draft: Draft, value: Any, role: str) -> list[Message]:
     else:
         messages = [{"role": message.role, "content": message.parts[0].content} for message in simple]
         reason = simple[-1].finish_reason if simple else None
-    if reason and role == "assistant" and draft.kind == "llm":
+    if reason and draft.kind == "llm" and role == "assistant":
         draft.offer("finish_reason", reason)
     return messages
 
@@ -95,8 +95,12 @@ def _read(draft: Draft) -> None:
         draft.input = sent
     if received:
         draft.output = received
-    if not attributes:
-        return
+    if attributes:
+        _read_other_text(draft)
+
+
+def _read_other_text(draft: Draft) -> None:
+    attributes = draft.attributes
     if _DOCUMENTS in attributes and (documents := to_documents(parse_json(attributes[_DOCUMENTS]))):
         draft.documents = documents
         del attributes[_DOCUMENTS]

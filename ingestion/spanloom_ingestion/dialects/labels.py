@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from spanloom_ingestion.dialects.providers import canonical_provider
@@ -27,9 +28,10 @@ _FINISH_REASONS = {
 def label(value: Any) -> str | None:
     if type(value) is not str:
         return str(value) if type(value) is int else None
-    if value[:1] == '"':  # MLflow and Langfuse JSON-encode their values
+    if value and value[0] == '"':  # MLflow and Langfuse JSON-encode their values
         value = parse_encoded(value)
-    return value[:MAX_LABEL_LENGTH] or None
+    text: str = value if len(value) <= MAX_LABEL_LENGTH else value[:MAX_LABEL_LENGTH]
+    return text or None
 
 
 def user_id(value: Any) -> str | None:
@@ -53,10 +55,15 @@ def provider(value: Any) -> str | None:
 
 def finish_reason(value: Any) -> str | None:
     value = parse_json(value)
-    reason = identifier(value[0] if type(value) is list and value else value)
-    if reason is None:
+    reason = label(value[0] if type(value) is list and value else value)
+    return _canonical_finish_reason(reason) if reason else None
+
+
+@lru_cache(maxsize=256)
+def _canonical_finish_reason(reported: str) -> str | None:
+    if not _IDENTIFIER.fullmatch(reported):
         return None
-    reason = reason.lower().replace("-", "_").removeprefix("finishreason.")
+    reason = reported.lower().replace("-", "_").removeprefix("finishreason.")
     return _FINISH_REASONS.get(reason, reason)
 
 
@@ -85,8 +92,7 @@ def tags(value: Any) -> list[str] | None:
     return [tag for tag in map(label, value[:MAX_TAGS]) if tag]
 
 
-# Any other field is a plain label.
-CONVERTERS: dict[str, Callable[[Any], Any]] = {
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "app_version": version,
     "error_type": identifier,
     "finish_reason": finish_reason,
@@ -97,3 +103,7 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "tags": tags,
     "user": user_id,
 }
+
+
+def converter(field: str) -> Callable[[Any], Any]:
+    return _CONVERTERS.get(field, label)

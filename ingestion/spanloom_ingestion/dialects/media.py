@@ -16,6 +16,7 @@ MIN_VECTOR_LENGTH = 128
 _PROBE = r"(?s)(?:.{512})*?(?:[A-Za-z0-9+/_\\\r\n-]{512}|[0-9eE.,+\s\\n-]{256})"
 _probe_text = re.compile(_PROBE).match
 _probe_bytes = re.compile(_PROBE.encode()).match
+_find_data_uri = re.compile(b";base64,").search  # faster than `in`
 
 _WRAPPED = r"(?:[A-Za-z0-9+/]{60,76}+(?:\r?\n|\\n))"  # as MIME breaks its lines
 _DATA_URI = re.compile(
@@ -33,7 +34,7 @@ _VECTOR_KEYS = frozenset({"embedding", "vector"})
 
 def may_hold_media(body: bytes) -> bool:
     """A quick look at a whole request, which spares most spans the search."""
-    return b";base64," in body or _probe_bytes(body) is not None
+    return bool(_find_data_uri(body) or _probe_bytes(body))
 
 
 def vector_marker(vector: Any) -> str:

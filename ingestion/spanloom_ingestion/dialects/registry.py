@@ -21,7 +21,7 @@ from spanloom_ingestion.dialects import (
     vercel,
 )
 from spanloom_ingestion.dialects.draft import Draft
-from spanloom_ingestion.dialects.labels import CONVERTERS, label
+from spanloom_ingestion.dialects.labels import converter
 from spanloom_ingestion.dialects.usage import COUNT_FIELDS, token_count
 
 # Best first. A library's own attributes come before the GenAI conventions', which several libraries fill carelessly.
@@ -49,7 +49,7 @@ def _plan(keys: frozenset[str], scope: str) -> _Plan:
     """An application sends few different sets of attributes, so what to do with each set is worked out once."""
     present = [(key, field) for key, field in _FIELD_OF_KEY.items() if key in keys]
     return _Plan(
-        labels=[(key, field, CONVERTERS.get(field, label)) for key, field in present if field not in COUNT_FIELDS],
+        labels=[(key, field, converter(field)) for key, field in present if field not in COUNT_FIELDS],
         counts=[(key, field) for key, field in present if field in COUNT_FIELDS],
         readers=[
             dialect.read

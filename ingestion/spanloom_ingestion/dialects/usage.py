@@ -103,7 +103,16 @@ def counts_of(usage: Any) -> Counts:
 def _settle(counts: Counts) -> Tokens:
     """Adds cache to input, and reasoning to output, where the report shows that they were left out."""
     get = counts.get
-    tokens = Tokens(*map(get, _TOKEN_FIELDS))
+    tokens = Tokens(
+        input=get("input"),
+        output=get("output"),
+        cache_read=get("cache_read"),
+        cache_write=get("cache_write"),
+        cache_write_1h=get("cache_write_1h"),
+        reasoning=get("reasoning"),
+        input_audio=get("input_audio"),
+        output_audio=get("output_audio"),
+    )
     if by_lifetime := get("cache_write_5m", 0) + get("cache_write_1h", 0):
         tokens.cache_write = token_count(max(by_lifetime, tokens.cache_write or 0))
     sent, received, reasoning = tokens.input or 0, tokens.output or 0, tokens.reasoning or 0
@@ -126,8 +135,9 @@ def _size(tokens: Tokens) -> int:
 
 def tokens_of(reports: list[Counts]) -> Tokens | None:
     """The usage of one call. Of several reports the fullest leads, as libraries drop tokens but do not invent them."""
-    tokens, *others = map(_settle, reports)
-    for other in others:
+    tokens = _settle(reports[0])
+    for report in reports[1:]:
+        other = _settle(report)
         if _size(other) > _size(tokens):
             tokens, other = other, tokens
         for field in _TOKEN_FIELDS:

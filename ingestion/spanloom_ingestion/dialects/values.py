@@ -38,7 +38,7 @@ def plain_bytes(data: bytes) -> str:
 def plain(value: Any, depth: int = 0) -> Any:
     """A copy of decoded data that both JSON and MessagePack can hold."""
     kind = type(value)
-    if kind is dict or kind is list or kind is tuple:
+    if kind is dict or kind is list:
         if depth >= MAX_DEPTH:
             raise RejectedError(TOO_DEEP)
         depth += 1
