@@ -22,8 +22,9 @@ HEADER_BYTES = len(VERSION) + KEY_ID_BYTES + SALT_BYTES
 # Each message has a key of its own. One key with random nonces is safe for 2^32 messages, which a busy year exceeds.
 NONCE = bytes(12)
 
-encode_msgpack = msgspec.msgpack.Encoder().encode
-decode_msgpack = msgspec.msgpack.Decoder(Batch).decode
+# MessagePack is hardly faster, and cannot hold the integers of over 64 bits that a tool's JSON may have.
+encode_batch = msgspec.json.Encoder().encode
+decode_batch = msgspec.json.Decoder(Batch).decode
 
 
 class UnreadableError(SpanloomError):
@@ -64,17 +65,6 @@ class Envelopes:
 
 def raw_envelopes(settings: Settings) -> Envelopes:
     return Envelopes(settings, "raw")
-
-
-def encode_batch(batch: Batch) -> bytes:
-    try:
-        return encode_msgpack(batch)
-    except OverflowError:  # JSON text may hold an integer of over 64 bits, and MessagePack cannot
-        return msgspec.json.encode(batch)
-
-
-def decode_batch(content: bytes) -> Batch:
-    return msgspec.json.decode(content, type=Batch) if content.startswith(b"{") else decode_msgpack(content)
 
 
 def split_by_trace(batch: Batch) -> dict[bytes, Batch]:
