@@ -5,6 +5,7 @@ from __future__ import annotations
 import typer
 
 from spanloom_cli.commands.dead_letters import dead_letters
+from spanloom_cli.commands.prices import prices
 from spanloom_cli.commands.serve import serve, worker
 from spanloom_cli.commands.up import up
 
@@ -19,3 +20,4 @@ app.command()(up)
 app.add_typer(serve, name="serve")
 app.command()(worker)
 app.add_typer(dead_letters, name="dead-letters")
+app.add_typer(prices, name="prices")

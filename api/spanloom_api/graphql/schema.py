@@ -13,15 +13,19 @@ from strawberry.types import ExecutionContext, get_object_definition
 
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
+from spanloom_api.graphql.prices import PriceMutations, PriceQueries
 from spanloom_api.graphql.projects import ProjectQueries
 from spanloom_api.graphql.scalars import SCALARS
 from spanloom_core.errors import SpanloomError
 
 QUERIES: list[type] = [
     GapQueries,
+    PriceQueries,
     ProjectQueries,
 ]
-MUTATIONS: list[type] = []
+MUTATIONS: list[type] = [
+    PriceMutations,
+]
 SUBSCRIPTIONS: list[type] = []
 
 MAX_DEPTH = 12

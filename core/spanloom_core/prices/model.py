@@ -51,6 +51,10 @@ class Price(Struct, frozen=True, kw_only=True):
     supported: bool = True  # false when those charges are most of the bill
 
     @property
+    def name(self) -> str:
+        return f"{self.provider}/{self.model}" if self.provider else self.model
+
+    @property
     def series(self) -> tuple[str | None, str, str, str, int]:
         """Prices of one series follow each other in time."""
         return self.project, self.provider, self.model.lower(), self.service_tier, self.above_tokens
@@ -72,3 +76,8 @@ def rate_of(rates: Rates, rate_type: str) -> Decimal:
     if rate_type not in rates and rate_type in PART_OF:
         return rate_of(rates, PART_OF[rate_type])
     return rates.get(rate_type, Decimal(0))
+
+
+def plain(dollars: Decimal) -> Decimal:
+    """Without the trailing zeros that storage gives it."""
+    return Decimal(f"{dollars.normalize():f}")

@@ -123,5 +123,4 @@ def _priced(price: Price, factors: dict[str, Decimal], minute: int, size: int) -
     rates = {kind: (rate_of(price.rates, kind) * factors.get(kind, 1)).quantize(SMALLEST_RATE) for kind in RATE_TYPES}
     surcharges = tuple(rates[kind] - (rates[PART_OF[kind]] if kind in PART_OF else 0) for kind in RATE_TYPES)
     reason = "" if price.supported else "unsupported_price"
-    priced_as = f"{price.provider}/{price.model}".removeprefix("/")
-    return Cell(minute, size, reason, priced_as, price.source, ",".join(price.omits), surcharges)
+    return Cell(minute, size, reason, price.name, price.source, ",".join(price.omits), surcharges)

@@ -1,0 +1,94 @@
+"""Prices. A change made with no project holds in every project, and so needs an administrator of all of them."""
+
+from __future__ import annotations
+
+from datetime import date
+from typing import Annotated
+
+import strawberry
+from strawberry.scalars import Base64
+
+from spanloom_api.graphql.guard import Call, mutation, query
+from spanloom_api.graphql.price_types import Price, PriceChange, PriceInput, PriceOutcome, UnpricedModel, price_from
+from spanloom_core.access import Permission
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.prices import book, reports
+
+Search = Annotated[str, strawberry.argument(description="A part of `provider/model`, in any case.")]
+Note = Annotated[str, strawberry.argument(description="A reason, kept in the log of changes.")]
+
+
+@strawberry.type
+class PriceQueries:
+    @query(Permission.READ_FIGURES, "The users' own prices and aliases, past and future ones included.")
+    def prices(self, call: Call, search: Search = "") -> list[Price]:
+        return [Price.of(price, row) for row, price in reports.user_prices(call.stores.control, call.scope, search)]
+
+    @query(Permission.READ_FIGURES, "The bundled list prices, with their history.")
+    def catalogue_prices(self, call: Call, search: Search = "") -> list[Price]:
+        return [Price.of(price) for price in reports.catalogue_prices(search)]
+
+    @query(Permission.READ_FIGURES, "Who changed which prices and how the totals moved, newest first.")
+    def price_changes(
+        self,
+        call: Call,
+        first: Annotated[int, strawberry.argument(description="How many, up to 1,000.")] = 20,
+        before: Annotated[int | None, strawberry.argument(description="Only revisions below this one.")] = None,
+    ) -> list[PriceChange]:
+        return [PriceChange.of(change) for change in reports.list_changes(call.stores, call.scope, first, before)]
+
+    @query(Permission.READ_FIGURES, "The 1,000 models with the most unpriced calls, as of the last model run.")
+    def unpriced_models(
+        self,
+        call: Call,
+        first_day: Annotated[date | None, strawberry.argument(description="The first UTC day to look at.")] = None,
+        last_day: Annotated[date | None, strawberry.argument(description="The last one, which is included.")] = None,
+    ) -> list[UnpricedModel]:
+        rows = reports.unpriced_calls(call.stores.warehouse, call.scope, first_day, last_day)
+        return [UnpricedModel.of(row) for row in rows]
+
+
+@strawberry.type
+class PriceMutations:
+    @mutation(Permission.MANAGE, "Add a price, or correct the one with the same model, tiers and validFrom.")
+    def set_price(
+        self,
+        call: Call,
+        price: Annotated[PriceInput, strawberry.argument(description="The price.")],
+        replaces: Annotated[strawberry.ID | None, strawberry.argument(description="A row to withdraw with it.")] = None,
+        note: Note = "",
+    ) -> PriceOutcome:
+        entered, replaced = price_from(price, call.project), None if replaces is None else _row_id(replaces)
+        return PriceOutcome.of(
+            book.set_price(call.stores, entered, author=call.principal.name, replaces=replaced, note=note)
+        )
+
+    @mutation(Permission.MANAGE, "Add or correct all the prices in a file, or none if it has a fault.")
+    def import_prices(
+        self,
+        call: Call,
+        file: Annotated[Base64, strawberry.argument(description="A CSV or .xlsx file's bytes.")],
+        note: Note = "",
+    ) -> PriceOutcome:
+        return PriceOutcome.of(
+            book.import_prices(call.stores, file, author=call.principal.name, project=call.project, note=note)
+        )
+
+    @mutation(Permission.MANAGE, "Remove prices as if they had never been entered.")
+    def withdraw_prices(
+        self,
+        call: Call,
+        ids: Annotated[list[strawberry.ID], strawberry.argument(description="The rows, all of one project.")],
+        note: Note = "",
+    ) -> PriceOutcome:
+        rows = [_row_id(row) for row in ids]
+        return PriceOutcome.of(
+            book.withdraw_prices(call.stores, rows, author=call.principal.name, project=call.project, note=note)
+        )
+
+
+def _row_id(given: str) -> int:
+    try:
+        return int(given)
+    except ValueError:
+        raise InvalidInputError("A price's id is the number that `prices` gives.") from None

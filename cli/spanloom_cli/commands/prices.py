@@ -1,0 +1,174 @@
+"""`spanloom prices`: the user's own prices, and what changing them did."""
+
+from __future__ import annotations
+
+import getpass
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spanloom_cli.options import DataDir, open_stores
+
+if TYPE_CHECKING:
+    from spanloom_core.access import Scope
+    from spanloom_core.prices.book import Outcome
+    from spanloom_core.prices.model import Price
+    from spanloom_core.stores import Stores
+
+prices = typer.Typer(help="Negotiated prices, self-hosted models and aliases.", no_args_is_help=True)
+
+Owner = Annotated[
+    str | None, typer.Option("--project", help="The project that the prices hold in.", show_default="all")
+]
+Project = Annotated[str | None, typer.Option(help="Show only what concerns this project.")]
+Note = Annotated[str, typer.Option(help="A reason, kept in the log of changes.")]
+
+
+@prices.command("import")
+def import_file(
+    file: Annotated[Path, typer.Argument(help="A CSV or .xlsx file.", exists=True, dir_okay=False)],
+    data_dir: DataDir = None,
+    project: Owner = None,
+    note: Note = "",
+) -> None:
+    """Add or correct prices, in dollars per million tokens. They outrank the catalogue.
+
+    Columns: provider, model, valid_from, input, output; optionally cache_read, cache_write, cache_write_1h,
+    reasoning, input_audio, output_audio, valid_to, service_tier, above_tokens, alias_of.
+    """
+    from spanloom_core.control.audit import record_command
+    from spanloom_core.prices.book import import_prices
+    from spanloom_core.prices.price_file import MAX_FILE_BYTES
+
+    with file.open("rb") as opened:
+        content = opened.read(MAX_FILE_BYTES + 1)
+    stores = open_stores(data_dir)
+    outcome = import_prices(stores, content, author=f"{getpass.getuser()} (command line)", project=project, note=note)
+    record_command(stores.control, "importPrices", None, project)
+    _report(outcome)
+
+
+@prices.command()
+def withdraw(
+    ids: Annotated[list[int], typer.Argument(help="As `prices list` shows them.")],
+    data_dir: DataDir = None,
+    project: Owner = None,
+    note: Note = "",
+) -> None:
+    """Remove prices as if they had never been entered."""
+    from spanloom_core.control.audit import record_command
+    from spanloom_core.prices.book import withdraw_prices
+
+    stores = open_stores(data_dir)
+    outcome = withdraw_prices(stores, ids, author=f"{getpass.getuser()} (command line)", project=project, note=note)
+    record_command(stores.control, "withdrawPrices", None, project)
+    _report(outcome)
+
+
+@prices.command("list")
+def list_prices(
+    search: Annotated[str, typer.Argument(help="A part of PROVIDER/MODEL.")] = "",
+    catalogue: Annotated[bool, typer.Option("--catalogue", help="List the catalogue's prices instead.")] = False,
+    data_dir: DataDir = None,
+    project: Project = None,
+) -> None:
+    """List your prices, in dollars per million tokens."""
+    from spanloom_core.prices.reports import catalogue_prices, user_prices
+
+    if catalogue:
+        _table(("model", "from", "to", "price"), map(_describe, catalogue_prices(search)))
+        return
+    stores = open_stores(data_dir)
+    rows = user_prices(stores.control, _scope(stores, project), search)
+    _table(
+        ("id", "project", "model", "from", "to", "price"),
+        ((row.id, price.project or "all", *_describe(price)) for row, price in rows),
+    )
+
+
+@prices.command()
+def changes(
+    limit: Annotated[int, typer.Option(help="How many of the newest to show.")] = 20,
+    data_dir: DataDir = None,
+    project: Project = None,
+) -> None:
+    """Show who changed which prices, and how the totals moved."""
+    from spanloom_core.prices.reports import list_changes
+
+    stores = open_stores(data_dir)
+    for change in list_changes(stores, _scope(stores, project), limit):
+        where = f" in {change.project}" if change.project else ""
+        note = f": {change.note}" if change.note else ""
+        print(
+            f"#{change.revision} {change.recorded_at:%Y-%m-%d %H:%M} UTC, {change.action} by {change.author}{where}{note}"
+        )
+        for sign, rows in (("-", change.retired), ("+", change.added)):
+            for row in rows:
+                print(f"  {sign}", "  ".join(filter(None, _describe(row.price))))
+        for impact in change.impacts:
+            print(
+                f"  {impact.project}, {impact.model}, {impact.calls:,} calls: "
+                f"{_dollars(impact.cost_usd_before)} -> {_dollars(impact.cost_usd_after)}, "
+                f"unpriced calls {impact.unpriced_calls_before:,} -> {impact.unpriced_calls_after:,}"
+            )
+        if change.pending:
+            print("  The next model run records how the totals moved.")
+
+
+@prices.command()
+def unpriced(data_dir: DataDir = None, project: Project = None) -> None:
+    """List the calls that have no cost, and why."""
+    from spanloom_core.prices.reports import unpriced_calls
+
+    stores = open_stores(data_dir)
+    rows = unpriced_calls(stores.warehouse, _scope(stores, project), None, None)
+    _table(
+        ("provider", "model", "tier", "reason", "calls", "first day", "last day"),
+        ((r.provider, r.model, r.service_tier, r.reason, r.calls, r.first_day, r.last_day) for r in rows),
+    )
+
+
+def _scope(stores: Stores, project: str | None) -> Scope:
+    from spanloom_core.access import CANARY_PROJECT, Scope
+    from spanloom_core.control.projects import get_project, project_names
+
+    names = project_names(stores.control) if project is None else [get_project(stores.control, project).name]
+    return Scope(tuple(name for name in names if name != CANARY_PROJECT))
+
+
+def _report(outcome: Outcome) -> None:
+    counts = f"{outcome.added} added, {outcome.corrected} corrected, {outcome.withdrawn} withdrawn"
+    print(f"Prices: {counts}, {outcome.unchanged} unchanged.")
+    if outcome.ignored_columns:
+        print(f"Ignored columns: {', '.join(map(repr, outcome.ignored_columns))}.")
+
+
+def _describe(price: Price) -> tuple[str, str, str, str]:
+    from spanloom_core.prices.model import END, MINUTES_A_DAY, RATE_TYPES, plain
+
+    conditions = [price.service_tier] if price.service_tier else []
+    if price.above_tokens:
+        conditions.append(f"above {price.above_tokens:,} tokens")
+    if (price.from_minute, price.to_minute) != (0, MINUTES_A_DAY):
+        conditions.append("-".join(f"{m // 60:02}:{m % 60:02}" for m in (price.from_minute, price.to_minute)) + " UTC")
+    if not price.supported:
+        conditions.append("not supported")
+    model = price.name + (f" ({', '.join(conditions)})" if conditions else "")
+    start, end = (f"{at:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00") for at in (price.valid_from, price.valid_to))
+    rates = ", ".join(f"{kind} {plain(price.rates[kind]):f}" for kind in RATE_TYPES if kind in price.rates)
+    return model, start, "" if price.valid_to == END else end, f"as {price.alias_of}" if price.alias_of else rates
+
+
+def _dollars(amount: Decimal | None) -> str:
+    return "unpriced" if amount is None else f"${amount:,.6f}"
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    # Names on spans come from applications, and must not reach a terminal as control characters.
+    lines = [[text if (text := str(cell)).isprintable() else repr(text) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
