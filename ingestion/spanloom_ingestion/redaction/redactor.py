@@ -20,7 +20,8 @@ from spanloom_ingestion.redaction.view import View
 
 try:
     from spanloom_ingestion.redaction.names import MODEL_VERSION, find_names
-except ImportError:
+    find_names(b"a")
+except (ImportError, OSError):
     MODEL_VERSION, find_names = "", lambda text: np.zeros((0, 2), int)
 
 logger = logging.getLogger(__name__)

@@ -15,10 +15,29 @@ _HITS_BETWEEN_CLOCK_CHECKS = 256
 
 
 class Detector(NamedTuple):
-    """`confirm` gets the place where `trigger` ended, and reads no more than a bounded window around it or its finding."""
+    """`confirm` gets the places where `trigger` ended, in order, and reads a bounded window around each."""
 
     trigger: bytes
-    confirm: Callable[[View, int], Iterable[Match]]
+    confirm: Callable[[View, Iterable[int]], Iterable[Match]]
+
+
+def at_each(trigger: bytes, confirm: Callable[[View, int], Iterable[Match]]) -> Detector:
+    """A detector that takes one place at a time, and skips those inside what it has just found."""
+
+    def confirm_all(view: View, places: Iterable[int]) -> Iterator[Match]:
+        covered = 0
+        for place in places:
+            if place > covered:
+                for match in confirm(view, place):
+                    covered = max(covered, match[1])
+                    yield match
+
+    return Detector(trigger, confirm_all)
+
+
+def any_of(words: str) -> bytes:
+    """A pattern for one of the space-separated words, each of them a pattern itself, with ~ for a space."""
+    return b"(?:%s)" % "|".join(words.split()).replace("~", " ").encode()
 
 
 class Scanner:
@@ -50,11 +69,11 @@ class Detectors:
 
     def find(self, view: View) -> Iterator[Match]:
         for detector, places in zip(self._detectors, self._scanner.ends(view.data), strict=True):
-            covered = 0
-            for count, place in enumerate(places):
-                if count % _HITS_BETWEEN_CLOCK_CHECKS == 0:
-                    view.seconds_left()
-                if place > covered:
-                    for match in detector.confirm(view, place):
-                        covered = max(covered, match[1])
-                        yield match
+            if places:
+                yield from detector.confirm(view, _while_time_lasts(view, places))
+
+
+def _while_time_lasts(view: View, places: list[int]) -> Iterator[int]:
+    for first in range(0, len(places), _HITS_BETWEEN_CLOCK_CHECKS):
+        view.seconds_left()
+        yield from places[first : first + _HITS_BETWEEN_CLOCK_CHECKS]

@@ -1,0 +1,184 @@
+"""Runs of digits: cards, social security numbers, Aadhaar numbers and phones.
+
+A run can hold several values ("4111 1111 1111 1111 12/27"), so dates and values with a checksum or a fixed shape are
+taken out first, and what is left is tried as a phone number.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from spanloom_ingestion.redaction.detectors import cues, phones
+from spanloom_ingestion.redaction.detectors.cues import NOT_PERSONAL, cue_after, cue_before
+from spanloom_ingestion.redaction.entities import AADHAAR, CARD, PHONE, SSN, Match
+from spanloom_ingestion.redaction.scanner import Detector
+from spanloom_ingestion.redaction.view import MARGIN, View
+
+_GAP_NOT_DOT = rb"(?: [-/] |[ -]?\( ?| ?\)[ .-]?|  |[ /-]|[/-] )"
+_GAP = rb"(?:\.|%s)" % _GAP_NOT_DOT
+_RUN = re.compile(rb"\d*+(?:%s\d++)*+" % _GAP)
+_RUN_REVERSED = re.compile(rb"\d++(?:(?: [-/] | ?\([ -]?|[ .-]?\) ?|  |[ ./-]| [/-])\d++)*+(?: ?\()?(?: ?\+\(?)?")
+_NOT_DIGITS = b" ./-()+"
+_TRIGGER = rb"%s(?:%s)(?:[^\da-fA-FT]|[eE][xX])" % (
+    rb"(?:[^\w.-]|[^\d]\.|[\W_][-_]|[g-zG-Z][-_]?|[g-zG-Z][a-fA-F]{1,2}[-_]?)",  # not inside a decimal or a hex id
+    b"|".join(
+        [
+            rb"\d{7,}",
+            rb"\d+%s(?:\d%s?){3,}\d" % (_GAP_NOT_DOT, _GAP),
+            rb"\d+\.\d+%s(?:\d%s?)+\d" % (_GAP, _GAP),
+            rb"(?:\+\d{1,3}|0\d{1,4})\.\d{5,}",
+        ]
+    ),
+)
+_JOINED_BEFORE = re.compile(rb"(?<=\w)(?![+(])|(?<=\w-)(?=\d)")
+_JOINED_AFTER = re.compile(rb"(?![xX]\d|[eE][xX])(?:[A-Za-z_]|-\d*[A-Za-z])")
+_MINUTES = re.compile(rb":\d\d(?!\d)")
+
+_ALONE = rb"(?<!\d)(?<!\d[.-])(?:%s)(?!\d|-\d{3}|\.\d*[1-9])"
+_DAY, _MONTH, _YEAR = rb"(?:0?[1-9]|[12]\d|3[01])", rb"(?:0?[1-9]|1[0-2])", rb"(?:19|20)\d\d"
+_DATE = re.compile(
+    rb"(?<![\d+])(?<!\d[./-])(?:%(y)s([./-])%(m)s\1%(d)s|%(d)s([./-])%(d)s\2(?:%(y)s|\d\d(?![ ./-]\d\d[ ./-]\d)))(?!\d|[.]\d)"
+    % {b"d": _DAY, b"m": _MONTH, b"y": _YEAR}
+)
+_CARD = re.compile(
+    _ALONE % rb"\d{12,19}|\d{4}(?:(?: - |  |[ ./-])\d{4}){3}|\d{4}([ .-])\d{6}\1\d{4,5}|\d{6} \d{13}|\d{8} \d{8}"
+)
+# Unusual groupings count only at the start of a run, or any table of numbers would be full of cards.
+_LEADING_CARDS = [
+    re.compile(rb"\d{4}([ .-])\d{4}\1\d{4}\1\d{4}\1\d{1,3}(?![\d/])"),
+    re.compile(rb"\d{4}([ .-])\d{4}\1\d{4}\1\d{1,3}(?![\d/])"),
+    re.compile(rb"\d{4}(?:[ .-]\d{3,6}){2,4}$"),
+]
+_SHORT_RUN = 48
+# Issuers' prefixes and lengths. Timestamps start with 1 and have 13, 16 or 19 digits, so none fits.
+_ISSUED = re.compile(
+    rb"4(?:\d{12}|\d{15}|\d{17,18})|(?:5[1-5]|2[2-7]|8[126]|9[78])\d{14}|220[0-4]\d{13,15}|3\d{13,15}|3[56]\d{15,17}"
+    rb"|(?:1800|2131)\d{11}|(?:5[06-9]|6\d|06)\d{10,17}|81\d{15,17}"
+)
+_TIMESTAMP = re.compile(rb"1[5-9]\d{8}(?:\d{3}){0,3}")
+_SSN = re.compile(_ALONE % rb"\d{3}([ .-]| - )\d\d\1\d{4}")
+_AADHAAR = re.compile(_ALONE % rb"(?<!\+)[1-9]\d{3}([ -]?)\d{4}\1\d{4}(?! \d{4}\b)")
+_KEEP = ""  # in place of an entity type: this part of the run is accounted for, and stays
+
+
+def _is_card(view: View, found: re.Match[bytes], whole_run: bool) -> bool:
+    view.seconds_left()
+    digits = found[0].translate(None, _NOT_DIGITS)
+    grouped, issued = len(digits) < len(found[0]), _ISSUED.fullmatch(digits)
+    if not 12 <= len(digits) <= 19 or (view.data[found.start() - 1] == ord("+") and len(digits) < 16):
+        return False
+    if not issued and (not whole_run or _TIMESTAMP.fullmatch(found[0])):
+        return False
+    cue = cue_before(view.data, found.start())
+    if cue == CARD and issued and len(digits) == 16:
+        return True  # a mistyped number gives nearly all of the real one away
+    if cue == AADHAAR and len(digits) == 12:
+        return False
+    plausible = (
+        cue == CARD
+        or (cue not in NOT_PERSONAL and (issued or (grouped and len(digits) == 16)))
+        or (issued and grouped and len(digits) >= 15)
+    )
+    return bool(plausible) and view.validators.card(digits.decode())
+
+
+def _cards(view: View, start: int, end: int) -> Iterator[Match]:
+    data, place = view.data, start + (view.data[start] == ord("("))
+    for shape in _LEADING_CARDS:
+        if (found := shape.match(data, place, end)) and _is_card(view, found, found.end() == end):
+            yield *found.span(), CARD
+            place = found.end()
+            break
+    while found := _CARD.search(data, place, end):
+        place = found.end()
+        if _is_card(view, found, found.start() <= start + 1 and found.end() == end):
+            yield *found.span(), CARD
+        elif end - start <= _SHORT_RUN:
+            place = found.start() + 1
+
+
+def _dates(view: View, start: int, end: int) -> Iterator[Match]:
+    return ((*found.span(), _KEEP) for found in _DATE.finditer(view.data, start, end))
+
+
+def _ssns(view: View, start: int, end: int) -> Iterator[Match]:
+    for found in _SSN.finditer(view.data, start, end):
+        # Presidio turns down numbers that were never issued. In the usual dashed form, they go all the same.
+        if (found[1] == b"-" and view.data[start] != ord("+")) or (cue := cue_before(view.data, found.start())) == SSN:
+            yield *found.span(), SSN
+        elif found.span() == (start, end) and cue != PHONE and cue not in NOT_PERSONAL:
+            if not view.validators.not_ssn(found[0].decode()):
+                yield start, end, SSN
+
+
+def _aadhaar(view: View, start: int, end: int) -> Iterator[Match]:
+    if found := _AADHAAR.match(view.data, start + (view.data[start] == ord("(")), end):
+        cue = cue_before(view.data, start)
+        plausible = cue != PHONE and (found[1] or cue not in NOT_PERSONAL)
+        if cue == AADHAAR or (plausible and view.validators.aadhaar(found[0].decode())):
+            yield *found.span(), AADHAAR
+
+
+_SHAPES = ((_dates, 7), (_cards, 12), (_ssns, 9), (_aadhaar, 12))  # each with the fewest digits worth a look
+
+
+def _values(view: View, start: int, end: int, first_shape: int = 0) -> Iterator[Match]:
+    data = view.data
+    count = len(data[start:end].translate(None, _NOT_DIGITS))
+    if count < phones.MIN_DIGITS:
+        return
+    view.seconds_left()
+    start, end = phones.trimmed(data, start, end)
+    for index, (shape, fewest) in enumerate(_SHAPES[first_shape:], first_shape):
+        if count >= fewest and (matches := list(shape(view, start, end))):
+            for match in matches:
+                if match[0] > start:
+                    yield from _values(view, start, match[0], index + 1)
+                if match[2] != _KEEP:
+                    yield match
+                start = match[1]
+            if end > start:
+                yield from _values(view, start, end, index + 1)
+            return
+    cue = cue_before(data, start)
+    if cue == SSN and count == 9:
+        yield start, end, SSN
+    else:
+        yield from phones.find(data, start, end, cue)
+
+
+def _without_neighbours(view: View, start: int, end: int) -> tuple[int, int]:
+    """Drops a first or last group that belongs to an id (INV-2024-001234) or a time of day."""
+    data = view.data
+    if _MINUTES.match(data, end) or (_JOINED_AFTER.match(data, end) and cue_after(data, end) != PHONE):
+        if not _CARD.fullmatch(data, start, end) or cue_before(data, start) != CARD:
+            end = max(data.rfind(b" ", start, end), start)
+    is_minutes = data[start - 1] == ord(":") and data[start - 2 : start - 1].isdigit() and _MINUTES.match(data, start - 1)
+    if is_minutes or (_JOINED_BEFORE.match(data, start) and cue_before(data, start) not in cues.PERSONAL):
+        if end - start < 19 or not _CARD.fullmatch(data, start, end):
+            start = data.find(b" ", start, end) + 1 or end
+    return start, end
+
+
+def _confirm(view: View, places: Iterable[int]) -> Iterator[Match]:
+    data, end = view.data, 0
+    for place in places:
+        if place <= end + 2:
+            continue
+        inside = place - 1 if data[place - 2] <= ord("9") else place - 2
+        before, after = _RUN_REVERSED.match(data[inside - 1 : inside - MARGIN : -1]), _RUN.match(data, inside)
+        if not before or not after:
+            continue
+        start, end = inside - before.end(), after.end()
+        # Most runs are timestamps, dates and ids, and are let go at once.
+        if data[start:end].isdigit():
+            cue = cue_before(data, start)
+            if cue in NOT_PERSONAL or (cue != PHONE and _TIMESTAMP.fullmatch(data, start, end)):
+                continue
+        elif _DATE.fullmatch(data, start, end):
+            continue
+        yield from _values(view, *_without_neighbours(view, start, end))
+
+
+DETECTORS = [Detector(_TRIGGER, _confirm)]
