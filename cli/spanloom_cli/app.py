@@ -6,6 +6,7 @@ import typer
 
 from spanloom_cli.commands.dead_letters import dead_letters
 from spanloom_cli.commands.prices import prices
+from spanloom_cli.commands.redact import redact
 from spanloom_cli.commands.serve import serve, worker
 from spanloom_cli.commands.up import up
 
@@ -21,3 +22,4 @@ app.add_typer(serve, name="serve")
 app.command()(worker)
 app.add_typer(dead_letters, name="dead-letters")
 app.add_typer(prices, name="prices")
+app.command()(redact)
