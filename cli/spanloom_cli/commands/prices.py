@@ -102,9 +102,8 @@ def changes(
     for change in list_changes(stores, _scope(stores, project), limit):
         where = f" in {change.project}" if change.project else ""
         note = f": {change.note}" if change.note else ""
-        print(
-            f"#{change.revision} {change.recorded_at:%Y-%m-%d %H:%M} UTC, {change.action} by {change.author}{where}{note}"
-        )
+        when = f"{change.recorded_at:%Y-%m-%d %H:%M} UTC"
+        print(f"#{change.revision} {when}, {change.action} by {change.author}{where}{note}")
         for sign, rows in (("-", change.retired), ("+", change.added)):
             for row in rows:
                 print(f"  {sign}", "  ".join(filter(None, _describe(row.price))))

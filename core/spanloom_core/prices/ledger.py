@@ -43,7 +43,7 @@ def read_prices(connection: Connection, *conditions: ColumnElement[bool]) -> lis
     query = select(prices, price_changes.c.author, price_changes.c.recorded_at).select_from(joined)
     return [
         Recorded(
-            row.id, msgspec.convert(row._asdict(), Price), row.author, row.recorded_at, row.added_in, row.retired_in
+            row.id, msgspec.convert(row, Price, from_attributes=True), row.author, row.recorded_at, row.added_in, row.retired_in
         )
         for row in connection.execute(query.where(*conditions).order_by(prices.c.id))
     ]

@@ -55,10 +55,14 @@ class Matcher:
         if comparable(model) in map(comparable, spellings(requested)):
             # The response dropped the region or gateway that the request names.
             return aliased + asked.own + served.own + asked.listed + served.listed + asked.borrowed + served.borrowed
-        if asked.listed or spellings(requested)[-1] in model.lower():
-            return aliased + served.layers  # one model was asked for and another answered
-        # What was asked for is a deployment, whose own price outranks the list price of the model behind it.
-        return aliased + served.own + asked.own + served.listed + served.borrowed + asked.borrowed
+        if asked.listed or spellings(model)[-1].startswith(spellings(requested)[-1]):
+            return aliased + served.layers  # the request named a model, and the response says better which
+        deployment = [
+            layer
+            for layer in asked.layers
+            if providers.canonical(layer.prices[0].provider) in providers.WITH_DEPLOYMENTS
+        ]
+        return aliased + deployment + served.layers
 
     def _aliased(self, provider: str, found: Found) -> list[Layer]:
         """The layers of each alias's target, cut to the time in which the alias holds."""
@@ -76,9 +80,8 @@ class Matcher:
         if entry and not providers.is_certain(serving):
             serving = entry.provider
         found = Found([], [Layer(entry.prices, serving, entry)] if entry else [], [])
-        preferred = [serving, ""]
-        if not providers.is_recognised(gateway := providers.canonical(provider)) and gateway:
-            preferred.insert(0, gateway)
+        given = map(providers.canonical, [provider, *model.split("/")[:-1]])
+        preferred = [*(gateway for gateway in given if gateway and not providers.is_recognised(gateway)), serving, ""]
         if entry and entry.provider != serving:
             preferred.append(entry.provider)
         # The catalogue's id comes last, so that a row named after it covers every name that the catalogue gives it.

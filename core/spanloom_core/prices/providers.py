@@ -24,6 +24,7 @@ SPELLINGS = {
 }
 SELF_HOSTED = re.compile(r"ollama|vllm|sglang|lm.?studio|llama.?cpp|llamafile|self.?hosted|^local|^tgi$")
 COMMON_APIS = {"openai", "anthropic"}  # their SDKs also call everyone who copies their interface
+WITH_DEPLOYMENTS = {"aws", "azure"}  # requests there may name a deployment or profile, and not a model
 RESELLERS = {"aws", "azure", "google", "openrouter"}
 
 
