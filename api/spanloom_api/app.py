@@ -6,11 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import uvicorn
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
 
-from spanloom_api.credentials import UnauthenticatedError
-from spanloom_api.graphql.router import graphql_router
+from spanloom_api.graphql.router import mount_graphql
 from spanloom_api.health import health_router
 from spanloom_api.otlp.grpc import serving_grpc
 from spanloom_api.otlp.http import otlp_routes
@@ -28,13 +26,8 @@ def create_app(stores: Stores) -> FastAPI:
             yield
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, routes=list(otlp_routes(intake)))
-    app.include_router(graphql_router(stores))
+    mount_graphql(app, stores)
     app.include_router(health_router(stores))
-
-    @app.exception_handler(UnauthenticatedError)
-    async def unauthenticated(_: Request, error: UnauthenticatedError) -> JSONResponse:
-        return JSONResponse({"errors": [{"message": str(error)}]}, 401, {"WWW-Authenticate": "Bearer"})
-
     return app
 
 
@@ -45,6 +38,7 @@ def serve_api(settings: Settings) -> None:
         port=settings.port,
         log_config=None,
         access_log=False,
+        ws_max_size=settings.max_graphql_bytes,
         timeout_keep_alive=120,  # longer than exporters and load balancers keep an idle connection
         timeout_graceful_shutdown=5,
     )

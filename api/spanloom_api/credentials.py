@@ -3,23 +3,69 @@
 from __future__ import annotations
 
 import base64
+from datetime import timedelta
 
-from spanloom_core.access import Principal
+from spanloom_api.oidc import verified_email
+from spanloom_core.access import Permission, Principal
 from spanloom_core.control.keys import find_key
-from spanloom_core.errors import SpanloomError
+from spanloom_core.control.sessions import (
+    LINK_PREFIX,
+    SESSION_PREFIX,
+    Holder,
+    Session,
+    end_session,
+    find_holder,
+    start_session,
+)
+from spanloom_core.errors import ForbiddenError, InvalidInputError, SpanloomError
 from spanloom_core.stores import Stores
 
 
 class UnauthenticatedError(SpanloomError):
-    def __init__(self) -> None:
-        super().__init__("Send a valid key, as `Authorization: Bearer KEY`.")
+    def __init__(self, reason: str = "Send a valid key, as `Authorization: Bearer KEY`.") -> None:
+        super().__init__(reason)
 
 
 def authenticate(stores: Stores, authorization: str) -> Principal:
-    key = find_key(stores.control, _secret(authorization))
-    if key is None:
+    secret = _secret(authorization)
+    _, principal = _identify(stores, secret)
+    return Principal(principal.name, {}) if secret.startswith(LINK_PREFIX) else principal  # a link only signs in
+
+
+def sign_in(stores: Stores, authorization: str) -> Session:
+    """Exchange a key, a sign-in link's token or an ID token for a session."""
+    secret = _secret(authorization)
+    if secret.startswith(SESSION_PREFIX):
+        raise ForbiddenError("A session cannot be prolonged. Sign in afresh.")
+    holder, principal = _identify(stores, secret)
+    if not principal.roles:
+        raise ForbiddenError(f"{principal.name} has no role here. Ask an administrator for one.")
+    if not any(principal.may(Permission.READ_FIGURES, project) for project in principal.roles):
+        raise ForbiddenError("An ingest key can only send spans. Sign in with a viewer, developer or admin key.")
+    if secret.startswith(LINK_PREFIX) and not end_session(stores.control, secret):
         raise UnauthenticatedError
-    return key.principal
+    return start_session(stores.control, holder, timedelta(hours=stores.settings.session_hours))
+
+
+def sign_out(stores: Stores, authorization: str) -> bool:
+    return end_session(stores.control, _secret(authorization))
+
+
+def _identify(stores: Stores, secret: str) -> tuple[Holder, Principal]:
+    issuer, client_id = stores.settings.oidc_issuer, stores.settings.oidc_client_id
+    holder = None
+    if secret.startswith((SESSION_PREFIX, LINK_PREFIX)):
+        holder = find_holder(stores.control, secret)
+    elif issuer and client_id and secret.count(".") == 2:
+        try:
+            holder = Holder(email=verified_email(secret, issuer, client_id))
+        except InvalidInputError as error:
+            raise UnauthenticatedError(str(error)) from None
+    elif key := find_key(stores.control, secret):
+        return Holder(key_id=key.id), key.principal
+    if holder and (principal := holder.principal(stores.control)):
+        return holder, principal
+    raise UnauthenticatedError
 
 
 def _secret(authorization: str) -> str:

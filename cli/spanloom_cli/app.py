@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import typer
 
+from spanloom_cli.commands.audit import audit
 from spanloom_cli.commands.dead_letters import dead_letters
+from spanloom_cli.commands.keys import keys
+from spanloom_cli.commands.members import members
 from spanloom_cli.commands.prices import prices
+from spanloom_cli.commands.projects import projects
 from spanloom_cli.commands.redact import redact
 from spanloom_cli.commands.serve import serve, worker
+from spanloom_cli.commands.sign_in import sign_in
 from spanloom_cli.commands.up import up
 
 app = typer.Typer(
@@ -20,6 +25,11 @@ app = typer.Typer(
 app.command()(up)
 app.add_typer(serve, name="serve")
 app.command()(worker)
+app.command()(sign_in)
+app.add_typer(projects, name="projects")
+app.add_typer(keys, name="keys")
+app.add_typer(members, name="members")
+app.command()(audit)
 app.add_typer(dead_letters, name="dead-letters")
 app.add_typer(prices, name="prices")
 app.command()(redact)

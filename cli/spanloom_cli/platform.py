@@ -16,6 +16,7 @@ from spanloom_cli.supervisor import Supervisor
 from spanloom_core.access import Role
 from spanloom_core.control.keys import own_key
 from spanloom_core.control.projects import DEFAULT_PROJECT
+from spanloom_core.control.sessions import LINK_MINUTES, sign_in_link
 from spanloom_core.errors import SpanloomError
 from spanloom_core.files import write_private
 from spanloom_core.ports import claim_port
@@ -63,9 +64,14 @@ def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores
     with _step("Preparing tables, prices and models"):
         stores.migrate()
         supervisor.start("api", "spanloom_cli", "serve", "api")
+        if not headless:
+            supervisor.start("dashboard", "spanloom_cli", "serve", "dashboard")
         ensure_prices(stores)
     with _step("Starting the API"):
         supervisor.keep_running("api", f"{settings.local_url(settings.port)}/readyz")
+    if not headless:
+        with _step("Starting the dashboard"):
+            supervisor.keep_running("dashboard", f"{settings.local_url(settings.dashboard_port)}/_stcore/health")
     if settings.kafka_brokers:
         supervisor.start("worker", "spanloom_cli", "worker")
         supervisor.keep_running("worker")
@@ -80,11 +86,20 @@ def _announce(stores: Stores, headless: bool) -> None:
         "admin_key": own_key(stores.control, settings, "admin", None, Role.ADMIN),
         "ingest_key": own_key(stores.control, settings, "ingest", DEFAULT_PROJECT, Role.INGEST),
     }
+    dashboard = []
+    if not headless:
+        connection["dashboard_url"] = settings.dashboard_address
+        dashboard = [
+            f"  Dashboard  {settings.dashboard_address}",
+            f"  Sign in    {sign_in_link(stores)}",
+            f"             (works once, for {LINK_MINUTES} minutes; `spanloom sign-in` prints another)",
+        ]
     write_private(settings.data_dir / "connection.json", json.dumps(connection, indent=2) + "\n")
     lines = [
         "",
         "Spanloom is ready. Ctrl-C stops it.",
         "",
+        *dashboard,
         f"  OTLP/HTTP  {connection['url']}",
         f"  OTLP/gRPC  {connection['grpc_url']}",
         f"  GraphQL    {connection['url']}/graphql",

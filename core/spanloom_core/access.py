@@ -55,6 +55,10 @@ class Principal:
         """With no project: whether the permission holds for the platform as a whole."""
         return any(permission in PERMISSIONS[self.roles[where]] for where in (project, None) if where in self.roles)
 
+    def role_in(self, project: str | None) -> Role | None:
+        held = {self.roles.get(project), self.roles.get(None)}
+        return next((role for role in reversed(Role) if role in held), None)
+
     def require(self, permission: Permission, project: str | None) -> None:
         if not self.may(permission, project):
             where = "in every project" if project is None else f"in project {project!r}"

@@ -15,6 +15,7 @@ calls `call.audit` to say better what it did. Text or exports under any other fi
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import inspect
 from collections.abc import AsyncGenerator, Callable
@@ -22,14 +23,16 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+import anyio.to_thread
 import strawberry
 from starlette.concurrency import run_in_threadpool
 from strawberry.fastapi import BaseContext
 from strawberry.utils.str_converters import to_camel_case
 
 from spanloom_api.credentials import authenticate
+from spanloom_api.graphql.limits import QueryTimeoutError, timed
 from spanloom_core.access import Permission, Principal, Reach, Scope
-from spanloom_core.control.audit import record
+from spanloom_core.control.audit import audit_writer
 from spanloom_core.control.projects import project_names
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.stores import Stores
@@ -56,6 +59,7 @@ class Call:
     principal: Principal
     scope: Scope
     project: str | None  # the one asked for, or the caller's only one; None stands for the whole platform
+    changes: bool = False
     audited: set[tuple[str, str | None, str | None]] = field(default_factory=set, compare=False)
 
     @property
@@ -65,16 +69,47 @@ class Call:
         return (*self.scope.projects, None) if whole else self.scope.projects
 
     def audit(self, action: str, target: str | None = None, project: str | None = None) -> None:
-        """Record it, once however often it is repeated in this call. It writes, so call it from a thread."""
+        """Record it, once however often it is repeated in this call. Only a mutation waits for the write."""
         entry = (action, target, project or self.project)
         if entry not in self.audited:
-            record(self.stores.control, self.principal.name, *entry)
+            audit_writer(self.stores.control).record(self.principal.name, *entry, wait=self.changes)
             self.audited.add(entry)
 
     def one_project(self) -> str:
         if self.project is None:
             raise InvalidInputError("Name a project with the `project` argument.")
         return self.project
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Someone who is authenticated, and authorised for nothing but their own sign-in."""
+
+    stores: Stores
+    principal: Principal
+    authorization: str = field(repr=False)
+
+
+def about_caller(description: str, changes: bool = False) -> Callable[[Resolver], Any]:
+    """A field without arguments that touches no project's data, and so is open to every role."""
+
+    def declare(resolver: Resolver) -> Any:
+        def resolve(root: object, context: Context) -> Any:
+            principal = authenticate(context.stores, context.authorization)
+            result = resolver(root, Caller(context.stores, principal, context.authorization))
+            if changes and result:
+                action = to_camel_case(resolver.__name__)
+                for project in principal.roles or (None,):
+                    audit_writer(context.stores.control).record(principal.name, action, None, project, wait=False)
+            return result
+
+        async def guarded(self: object, info: strawberry.Info[Context]) -> Any:
+            return await run_in_threadpool(resolve, self, info.context)
+
+        _take_signature(guarded, resolver, scoped=False)
+        return strawberry.field(guarded, description=description, metadata={PERMISSION: None})
+
+    return declare
 
 
 def query(permission: Permission, description: str) -> Callable[[Resolver], Any]:
@@ -117,7 +152,13 @@ def _threaded_field(permission: Permission, description: str, resolver: Resolver
                 _audit_field(call, resolver, arguments)
             return result
 
-        return await run_in_threadpool(resolve)
+        if changes:
+            return await run_in_threadpool(resolve)
+        seconds = info.context.stores.settings.query_seconds
+        try:
+            return await asyncio.wait_for(anyio.to_thread.run_sync(resolve, abandon_on_cancel=True), seconds)
+        except TimeoutError:
+            raise QueryTimeoutError(seconds) from None
 
     _take_signature(guarded, resolver)
     return strawberry.field(guarded, description=description, metadata={PERMISSION: permission})
@@ -133,7 +174,7 @@ def _authorise(context: Context, permission: Permission, project: str | None, ch
     if project is not None and project not in existing:
         raise InvalidInputError(f"There is no project named {project!r}.")
     scope = principal.scope(permission, existing if project is None else [project])
-    return Call(context.stores, principal, scope, project)
+    return Call(context.stores if changes else timed(context.stores), principal, scope, project, changes)
 
 
 def _audit_field(call: Call, resolver: Resolver, arguments: dict[str, Any]) -> None:
@@ -143,11 +184,12 @@ def _audit_field(call: Call, resolver: Resolver, arguments: dict[str, Any]) -> N
         call.audit(to_camel_case(resolver.__name__), target, project)
 
 
-def _take_signature(guarded: Resolver, resolver: Resolver) -> None:
+def _take_signature(guarded: Resolver, resolver: Resolver, scoped: bool = True) -> None:
     """Show Strawberry the resolver's arguments, with `info` in place of `call`, and `project` last."""
     signature = inspect.signature(resolver)
     this, call, *arguments = signature.parameters.values()
     info = call.replace(name="info", annotation=strawberry.Info)
     project = inspect.Parameter("project", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=ProjectArgument)
     functools.update_wrapper(guarded, resolver)
-    guarded.__signature__ = signature.replace(parameters=[this, info, *arguments, project])  # type: ignore[attr-defined]
+    parameters = [this, info, *arguments, *([project] if scoped else [])]
+    guarded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

@@ -2,19 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 from strawberry.exceptions import ConnectionRejectionError
 from strawberry.fastapi import GraphQLRouter
+from strawberry.http import GraphQLHTTPResponse
 from strawberry.subscriptions import GRAPHQL_TRANSPORT_WS_PROTOCOL
+from strawberry.types import ExecutionResult
 
 from spanloom_api.credentials import UnauthenticatedError, authenticate
 from spanloom_api.graphql.guard import Context
+from spanloom_api.graphql.limits import PATH, BodyLimit, QueryTimeoutError
 from spanloom_api.graphql.schema import build_schema
+from spanloom_core.control.audit import audit_writer
+from spanloom_core.errors import ForbiddenError, InvalidInputError, StoreUnavailableError
 from spanloom_core.stores import Stores
+
+ERROR_CODES = {
+    UnauthenticatedError: "UNAUTHENTICATED",
+    ForbiddenError: "FORBIDDEN",
+    InvalidInputError: "INVALID_INPUT",
+    QueryTimeoutError: "TIMEOUT",
+    StoreUnavailableError: "UNAVAILABLE",
+}
 
 
 class Router(GraphQLRouter[Context, None]):
+    async def process_result(self, request: Request, result: ExecutionResult) -> GraphQLHTTPResponse:
+        for error in result.errors or ():
+            code = "INVALID_INPUT" if error.path is None else _code(error.original_error)
+            error.extensions = {"code": code, **(error.extensions or {})}
+        return await super().process_result(request, result)
+
     async def on_ws_connect(self, context: Context) -> dict[str, object]:
         # A browser cannot set a WebSocket's headers, so the key may come in the first message.
         sent = context.connection_params if isinstance(context.connection_params, dict) else {}
@@ -26,6 +52,15 @@ class Router(GraphQLRouter[Context, None]):
         return {}
 
 
+def mount_graphql(app: FastAPI, stores: Stores) -> None:
+    app.include_router(graphql_router(stores))
+    app.add_exception_handler(UnauthenticatedError, _refusal)
+    app.add_exception_handler(StoreUnavailableError, _refusal)
+    app.add_middleware(BodyLimit, max_bytes=stores.settings.max_graphql_bytes)
+    if origins := stores.settings.cors_origins:
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["POST"], allow_headers=["*"])
+
+
 def graphql_router(stores: Stores) -> Router:
     def context(connection: HTTPConnection) -> Context:
         authorization = connection.headers.get("Authorization", "")
@@ -33,11 +68,29 @@ def graphql_router(stores: Stores) -> Router:
             authenticate(stores, authorization)
         return Context(stores, authorization)
 
+    @asynccontextmanager
+    async def lifespan(_: Any) -> AsyncIterator[None]:
+        yield
+        await run_in_threadpool(audit_writer(stores.control).flush)
+
     return Router(
         build_schema(),
-        path="/graphql",
+        path=PATH,
+        lifespan=lifespan,
         context_getter=context,
         graphql_ide=None,  # Strawberry's page loads its scripts from a CDN
         allow_queries_via_get=False,
         subscription_protocols=[GRAPHQL_TRANSPORT_WS_PROTOCOL],
     )
+
+
+def _code(error: Exception | None) -> str:
+    return next((code for kind, code in ERROR_CODES.items() if isinstance(error, kind)), "FAILED")
+
+
+def _refusal(_: Request, error: Exception) -> JSONResponse:
+    """For a request whose caller could not be identified."""
+    body = {"errors": [{"message": str(error), "extensions": {"code": _code(error)}}]}
+    if isinstance(error, UnauthenticatedError):
+        return JSONResponse(body, 401, {"WWW-Authenticate": "Bearer"})
+    return JSONResponse(body, 503)

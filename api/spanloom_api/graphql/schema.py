@@ -11,19 +11,31 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 from strawberry.types import ExecutionContext, get_object_definition
 
+from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
+from spanloom_api.graphql.keys import KeyMutations, KeyQueries
+from spanloom_api.graphql.members import MemberMutations, MemberQueries
 from spanloom_api.graphql.prices import PriceMutations, PriceQueries
-from spanloom_api.graphql.projects import ProjectQueries
+from spanloom_api.graphql.projects import ProjectMutations, ProjectQueries
 from spanloom_api.graphql.scalars import SCALARS
+from spanloom_api.graphql.sessions import SessionMutations, SessionQueries
 from spanloom_core.errors import SpanloomError
 
 QUERIES: list[type] = [
     GapQueries,
     PriceQueries,
     ProjectQueries,
+    KeyQueries,
+    MemberQueries,
+    AuditQueries,
+    SessionQueries,
 ]
 MUTATIONS: list[type] = [
+    ProjectMutations,
+    KeyMutations,
+    MemberMutations,
+    SessionMutations,
     PriceMutations,
 ]
 SUBSCRIPTIONS: list[type] = []

@@ -33,6 +33,26 @@ def api(data_dir: DataDir = None) -> None:
     serve_api(settings)
 
 
+@serve.command()
+def dashboard(data_dir: DataDir = None) -> None:
+    """Serve the dashboard, which needs only the API."""
+    settings = begin_role(data_dir)
+    from spanloom_dashboard.config import Config
+    from spanloom_dashboard.server import serve_dashboard
+
+    config = Config(
+        api_url=settings.url,
+        url=settings.dashboard_address,
+        host=settings.host,
+        port=settings.dashboard_port,
+        cookie_secret=settings.derive_key("dashboard cookies").hex(),
+        oidc_issuer=settings.oidc_issuer,
+        oidc_client_id=settings.oidc_client_id,
+        oidc_client_secret=settings.oidc_client_secret,
+    )
+    serve_dashboard(config)
+
+
 def worker(data_dir: DataDir = None) -> None:
     """Consume spans from Kafka, redact them and store them."""
     settings = begin_role(data_dir)

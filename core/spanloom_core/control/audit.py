@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import getpass
+import logging
 import os
+import threading
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from typing import Any
 
 from sqlalchemy import BigInteger, Column, Engine, Index, Integer, String, Table, select
 
@@ -16,6 +20,9 @@ from spanloom_core.errors import InvalidInputError
 
 MAX_PAGE = 1_000
 MAX_TARGET_LENGTH = 300
+FLUSH_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 audit_log = Table(
     "audit_log",
@@ -46,11 +53,61 @@ class AuditPage:
     has_more: bool
 
 
-def record(control: Engine, actor: str, action: str, target: str | None, project: str | None) -> None:
-    """`action` is named like the GraphQL field that does the same; `target` is an id or a name."""
-    values = {"actor": actor, "action": action, "project": project, "target": target and target[:MAX_TARGET_LENGTH]}
-    with control.begin() as connection:
-        connection.execute(audit_log.insert(), values)
+class AuditWriter:
+    """Gathers the records of reads for a second, as a commit would take longer than the read itself."""
+
+    def __init__(self, control: Engine) -> None:
+        self._control = control
+        self._pending: list[dict[str, Any]] = []
+        self._failing = False
+        self._adding = threading.Lock()
+        self._writing = threading.Lock()
+
+    def record(self, actor: str, action: str, target: str | None, project: str | None, wait: bool = True) -> None:
+        """`action` is named like the GraphQL field that does the same; `target` is an id or a name."""
+        if self._failing and not wait:
+            self.flush()  # raises for as long as the log cannot be written, so that no more text is read
+        if target is not None:
+            target = "".join(filter(str.isprintable, target[:MAX_TARGET_LENGTH]))
+        with self._adding:
+            self._pending.append({"at": now(), "actor": actor, "action": action, "project": project, "target": target})
+            if len(self._pending) == 1:
+                self._flush_later()
+        if wait:
+            self.flush()
+
+    def flush(self) -> None:
+        with self._writing:
+            with self._adding:
+                rows, self._pending = self._pending, []
+            if not rows:
+                return
+            try:
+                with self._control.begin() as connection:
+                    connection.execute(audit_log.insert(), rows)
+            except Exception:
+                self._failing = True
+                with self._adding:
+                    self._pending[:0] = rows
+                raise
+            self._failing = False
+
+    def _flush_later(self) -> None:
+        timer = threading.Timer(FLUSH_SECONDS, self._flush_or_retry)
+        timer.daemon = True
+        timer.start()
+
+    def _flush_or_retry(self) -> None:
+        try:
+            self.flush()
+        except Exception:
+            log.exception("The audit log cannot be written; text is refused until it can")
+            self._flush_later()
+
+
+@cache
+def audit_writer(control: Engine) -> AuditWriter:
+    return AuditWriter(control)
 
 
 def record_command(control: Engine, action: str, target: str | None = None, project: str | None = None) -> None:
@@ -59,13 +116,14 @@ def record_command(control: Engine, action: str, target: str | None = None, proj
         user = getpass.getuser()
     except (KeyError, OSError):  # containers often run under a number with no name
         user = f"uid {os.getuid()}"
-    record(control, f"{user} (command line)", action, target, project)
+    audit_writer(control).record(f"{user} (command line)", action, target, project)
 
 
 def read_audit_log(control: Engine, reach: Reach, limit: int, before: int | None = None) -> AuditPage:
     """The newest records, or the newest of those older than the record `before`."""
     if not 1 <= limit <= MAX_PAGE:
         raise InvalidInputError(f"A page holds 1 to {MAX_PAGE} records.")
+    audit_writer(control).flush()
     newest = select(audit_log).where(within(reach, audit_log.c.project)).order_by(audit_log.c.id.desc())
     if before is not None:
         newest = newest.where(audit_log.c.id < before)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ValidationError
 from sqlalchemy import Connection, Engine, Row, select
 
 from spanloom_core.control.database import insert_missing
 from spanloom_core.control.tables import projects
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.project_settings import ProjectSettings
+from spanloom_core.redaction_policy import RedactionPolicy
 
 DEFAULT_PROJECT = "default"
 PROJECT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
@@ -60,12 +63,38 @@ def project_names(control: Engine) -> list[str]:
 
 def save_settings(control: Engine, name: str, settings: ProjectSettings) -> None:
     with control.begin() as connection:
-        stored = settings.model_dump(mode="json", exclude_defaults=True)
-        connection.execute(projects.update().filter_by(name=name).values(settings=stored))
+        _store_settings(connection, name, settings)
+
+
+def change_settings(
+    control: Engine, name: str, changes: Mapping[str, Any], check_policy: Callable[[RedactionPolicy], None]
+) -> list[str]:
+    """Change the settings named, and of "redaction" only the parts named. Returns the names of those that differed."""
+    before = get_project(control, name).settings
+    redaction = before.redaction.model_dump() | (changes.get("redaction") or {})
+    try:
+        after = ProjectSettings.model_validate({**before.model_dump(), **changes, "redaction": redaction})
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise InvalidInputError("; ".join(faults)) from None
+    changed = {field: value for field, value in after if value != getattr(before, field)}
+    if "redaction" in changed:
+        check_policy(after.redaction)
+    with control.begin() as connection:
+        # Lock the row and read it again, so that what someone else changed during the check is kept.
+        locking = projects.update().filter_by(name=name).values(text_epoch=projects.c.text_epoch)
+        latest = _project(connection.execute(locking.returning(projects)).one()).settings
+        _store_settings(connection, name, latest.model_copy(update=changed))
+    return list(changed)
 
 
 def advance_text_epoch(connection: Connection, name: str) -> None:
     connection.execute(projects.update().filter_by(name=name).values(text_epoch=projects.c.text_epoch + 1))
+
+
+def _store_settings(connection: Connection, name: str, settings: ProjectSettings) -> None:
+    stored = settings.model_dump(mode="json", exclude_defaults=True)
+    connection.execute(projects.update().filter_by(name=name).values(settings=stored))
 
 
 def _project(row: Row[Any]) -> Project:

@@ -1,0 +1,32 @@
+"""The options that say which projects a command about access concerns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spanloom_core.access import Reach
+from spanloom_core.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from spanloom_core.stores import Stores
+
+InProject = Annotated[str | None, typer.Option("--project", help="Where the role holds.", show_default="default")]
+EveryProject = Annotated[bool, typer.Option("--every-project", help="In every project, present and future.")]
+OnlyProject = Annotated[str | None, typer.Option("--project", help="Only this project's.")]
+
+
+def place(stores: Stores, project: str | None, every_project: bool) -> str | None:
+    from spanloom_core.control.projects import DEFAULT_PROJECT, get_project
+
+    if every_project and project is not None:
+        raise InvalidInputError("Give --project or --every-project, not both.")
+    return None if every_project else get_project(stores.control, DEFAULT_PROJECT if project is None else project).name
+
+
+def reach(stores: Stores, project: str | None = None) -> Reach:
+    """Whoever can open the stores manages the whole platform."""
+    from spanloom_core.control.projects import get_project, project_names
+
+    return [*project_names(stores.control), None] if project is None else [get_project(stores.control, project).name]

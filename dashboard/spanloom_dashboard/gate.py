@@ -1,0 +1,65 @@
+"""What every request passes before Streamlit sees it."""
+
+from __future__ import annotations
+
+from urllib.parse import urlencode, urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from spanloom import ApiError, UnauthenticatedError
+from spanloom_dashboard.config import Config
+from spanloom_dashboard.sign_in import sign_in_page
+
+OPEN_PATHS = ("/sign-in", "/sign-out", "/static/", "/favicon", "/_stcore/health", "/_stcore/host-config")
+HEADERS = {
+    # Whatever a trace's text holds, the browser fetches nothing from elsewhere, and no other site can frame a page.
+    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, config: Config) -> None:
+        self._app = app
+        self._config = config
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+        elif scope["type"] == "websocket":  # the page itself checks the sign-in, each time that it is drawn
+            if self._is_foreign(HTTPConnection(scope)):
+                await send({"type": "websocket.close", "code": 1008})
+            else:
+                await self._app(scope, receive, send)
+        else:
+            await (await self._refusal(HTTPConnection(scope)) or self._app)(scope, receive, send_with_headers)
+
+    def _is_foreign(self, request: HTTPConnection) -> bool:
+        """Streamlit's own check trusts every port of this host, and asks a web service about other origins."""
+        origin = request.headers.get("Origin")
+        own = (request.headers.get("Host"), urlsplit(self._config.url).netloc)
+        return origin is not None and origin.partition("://")[2] not in own
+
+    async def _refusal(self, request: HTTPConnection) -> Response | None:
+        if self._is_foreign(request):
+            return PlainTextResponse("Requests from other sites are refused.\n", 403)
+        if request.scope["path"].startswith(OPEN_PATHS):
+            return None
+        try:
+            client = self._config.client(request.cookies.get(self._config.cookie_name, ""))
+            await run_in_threadpool(client.query, "{ me { name } }")
+        except UnauthenticatedError:
+            wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+            return RedirectResponse("/sign-in" if wanted == "/" else f"/sign-in?{urlencode({'next': wanted})}", 303)
+        except ApiError as error:
+            return sign_in_page(self._config, "/", str(error), 503)
+        return None

@@ -1,0 +1,57 @@
+"""The frame around every page: the list of pages, the project chooser and who is signed in."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from spanloom import ApiError
+from spanloom_dashboard import data
+from spanloom_dashboard.config import Config
+from spanloom_dashboard.text import plain
+from spanloom_dashboard.views import settings
+
+FIRST = ("demo", "default")  # the project shown when the URL names none
+SIGN_OUT = """<form method="post" action="/sign-out"><button style="font: inherit; color: inherit; background: none;
+border: 1px solid #8886; border-radius: .5rem; padding: .25rem .75rem; cursor: pointer">Sign out</button></form>"""
+
+
+def pages() -> list[st.Page]:
+    """The first is the home page, and is served at /."""
+    return [
+        st.Page(settings.page, title="Settings", icon=":material/settings:", url_path="settings"),
+    ]
+
+
+def main(config: Config) -> None:
+    st.set_page_config(page_title="Spanloom", layout="wide")
+    page = st.navigation(pages())
+    token = st.context.cookies.get(config.cookie_name, "")
+    try:
+        client = config.client(token)
+    except ApiError as error:
+        data.fail(error)
+    visitor = data.identify(client, token)
+    with st.sidebar:
+        if visitor.roles:
+            _choose_project(list(visitor.roles))
+        st.text(visitor.name + (f"\n{data.role().capitalize()}" if visitor.roles else ""))
+        st.html(SIGN_OUT)
+    if not visitor.roles:
+        st.info("You have no role in any project. Ask an admin for one.")
+    elif (asked := st.query_params.get("project")) not in visitor.roles:
+        st.warning(f"You have no role in the project {plain(asked or '')}, or it does not exist. Choose another.")
+    else:
+        page.run()
+
+
+def _choose_project(names: list[str]) -> None:
+    """The URL always names the project, so that a shared link shows the same one to everybody."""
+
+    def follow_choice() -> None:
+        st.query_params["project"] = st.session_state["project_chooser"]
+
+    remembered = st.session_state.get("chosen_project")
+    asked = st.query_params.setdefault("project", remembered or next((n for n in FIRST if n in names), names[0]))
+    st.session_state["project_chooser"] = asked if asked in names else None
+    st.session_state["chosen_project"] = asked if asked in names else names[0]
+    st.selectbox("Project", names, key="project_chooser", on_change=follow_choice)

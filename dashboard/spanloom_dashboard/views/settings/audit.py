@@ -1,0 +1,33 @@
+"""The audit log, a page at a time."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from spanloom_dashboard import data
+from spanloom_dashboard.views.settings.parts import table, utc
+
+LOG = """query($project: String, $after: String) { auditLog(first: 100, after: $after, project: $project) {
+    nodes { at actor action project target } pageInfo { hasNextPage endCursor } } }"""
+
+
+def section() -> None:
+    whole = data.visitor().is_platform_admin and st.toggle("The whole platform")
+    project = None if whole else data.project()
+    cursors = st.session_state.setdefault(f"audit_cursors_{project or '*'}", [None])
+    log = data.load(LOG, fresh=True, project=project, after=cursors[-1])["auditLog"]
+    rows = [
+        {
+            "When (UTC)": utc(record["at"]),
+            "Who": record["actor"],
+            "What": record["action"],
+            "Object": record["target"],
+            "Project": record["project"],
+        }
+        for record in log["nodes"]
+    ]
+    table(rows, "Nobody has read text, exported or changed anything here yet.")
+    page = log["pageInfo"]
+    with st.container(horizontal=True):
+        st.button("Newer", disabled=len(cursors) == 1, on_click=cursors.pop)
+        st.button("Older", disabled=not page["hasNextPage"], on_click=cursors.append, args=(page["endCursor"],))

@@ -1,0 +1,20 @@
+"""The projects, and making one."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from spanloom_dashboard import data
+from spanloom_dashboard.views.settings.parts import done, table
+
+CREATE = "mutation($name: String!) { createProject(name: $name) { name } }"
+
+
+def section() -> None:
+    visitor = data.visitor()
+    table([{"Project": name, "Your role": role.capitalize()} for name, role in visitor.roles.items()], "No projects.")
+    if visitor.is_platform_admin:
+        with st.form("new_project"):
+            name = st.text_input("New project", help="Lower-case letters, digits, - and _. It cannot be renamed.")
+            if st.form_submit_button("Create project", type="primary") and data.change(CREATE, name=name.strip()):
+                done("The project is ready. Choose it in the sidebar, and make it an ingest key.")

@@ -1,0 +1,82 @@
+"""A client for the platform's GraphQL API."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from typing import Any, Self
+
+import httpx
+
+from spanloom.client_errors import ERRORS_BY_CODE, ApiError, InvalidInputError, UnauthenticatedError, UnavailableError
+
+
+class Client:
+    """Safe to share between threads.
+
+    Args:
+        url: The platform's address, such as `http://127.0.0.1:4318`.
+        key: An API key, a session's token or an ID token.
+        timeout: Seconds to wait for an answer.
+        http: An httpx client to send through, for its connections, proxy or certificates. It is left open.
+    """
+
+    def __init__(self, url: str, key: str, *, timeout: float = 180, http: httpx.Client | None = None) -> None:
+        key = key.strip()
+        if not (key and key.isascii() and key.isprintable()):  # httpx would refuse it too, but quote it
+            raise UnauthenticatedError("The key is empty, or holds characters that no key has.")
+        self._url = url.strip().rstrip("/").removesuffix("/graphql") + "/graphql"
+        self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        self._timeout = httpx.Timeout(timeout, connect=min(timeout, 10))
+        self._owns_http = http is None
+        self._http = http or httpx.Client()
+
+    def query(self, document: str, /, **variables: Any) -> dict[str, Any]:
+        """Run a query or a mutation and return its data. Raises an ApiError if any part of it fails.
+
+        Args:
+            document: The GraphQL text.
+            variables: Its variables. Dates, times and decimals are converted.
+        """
+        body = json.dumps({"query": document, "variables": variables}, default=_scalar)
+        try:
+            reply = self._http.post(self._url, content=body, headers=self._headers, timeout=self._timeout)
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            raise UnavailableError(f"No answer from {self._url} ({type(error).__name__}).") from error
+        return self._data(reply)
+
+    def close(self) -> None:
+        if self._owns_http:
+            self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _data(self, reply: httpx.Response) -> dict[str, Any]:
+        if reply.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+            raise InvalidInputError("The request is larger than the platform's SPANLOOM_MAX_GRAPHQL_BYTES allows.")
+        try:
+            answer = reply.json()
+        except ValueError:
+            answer = None
+        match answer:
+            case {"errors": [{"message": str(message)} as first, *_] as errors}:
+                code = (first.get("extensions") or {}).get("code")
+                raise ERRORS_BY_CODE.get(code, ApiError)(message, errors)
+            case {"data": Mapping() as data}:
+                return dict(data)
+        kind = UnavailableError if reply.is_server_error else ApiError
+        raise kind(f"{self._url} answered with status {reply.status_code}, and not in GraphQL.")
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Decimal):
+        return str(value)
+    raise TypeError(f"A {type(value).__name__} cannot be sent as a variable.")
