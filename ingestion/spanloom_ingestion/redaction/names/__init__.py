@@ -1,0 +1,24 @@
+"""Finds people's names with a small neural tagger. docs/name-model.md describes it."""
+
+from functools import cache
+
+from spanloom_ingestion.redaction.names.model import Model
+from spanloom_ingestion.redaction.names.tagger import tag
+from spanloom_ingestion.redaction.names.words import Indices
+
+__all__ = ["MODEL_VERSION", "find_names"]
+
+MODEL_VERSION = "1"
+
+
+@cache
+def _model() -> Model:
+    return Model()
+
+
+def find_names(text: bytes) -> Indices:
+    """The start and end byte offsets of each name in UTF-8 text, in order, as an array of shape (n, 2).
+
+    Join many texts with b"\\n\\0\\n" to share the cost of a call: each gets the result that it would get alone.
+    """
+    return tag(_model(), text)

@@ -1,0 +1,73 @@
+"""What the network is told about a word and its neighbours. Training uses the same code."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanloom_ingestion.redaction.names.words import REACH, Indices, Words
+
+# The first rows of the lexicon stand for no word of their own.
+UNKNOWN, OUTSIDE, REDACTED_NAME, REDACTED_OTHER = range(4)
+RESERVED_ROWS = 4
+
+WINDOW = np.arange(-REACH, REACH + 1)
+_SLOT_SHIFT = 12
+_NAME_PLACEHOLDER_KEY = Words(b"PERSON").keys[2 * REACH]
+
+
+class Lexicon:
+    """Finds the row of each word. Rows are in order of frequency, so common words need a single probe."""
+
+    def __init__(self, keys: NDArray[np.uint32]) -> None:
+        self._keys = keys
+        slots = keys[RESERVED_ROWS:] >> _SLOT_SHIFT
+        taken, first, counts = np.unique(slots, return_index=True, return_counts=True)
+        self._row_in_slot = np.zeros(1 << 32 - _SLOT_SHIFT, np.int32)
+        self._row_in_slot[taken] = first + RESERVED_ROWS
+        self._shared = np.zeros(len(self._row_in_slot), np.bool_)
+        self._shared[taken] = counts > 1
+        displaced = np.flatnonzero(self._row_in_slot[keys >> _SLOT_SHIFT] != np.arange(len(keys)))
+        self._displaced_rows = displaced[keys[displaced].argsort(kind="stable")]
+        self._displaced_keys = keys[self._displaced_rows]
+
+    def rows(self, words: Words) -> Indices:
+        slots = (words.keys >> _SLOT_SHIFT).astype(np.intp)
+        rows = self._row_in_slot.take(slots).astype(np.intp)
+        missed = np.flatnonzero(self._keys.take(rows) != words.keys)
+        rows[missed] = UNKNOWN
+        retried = missed[self._shared.take(slots[missed])]
+        keys = words.keys[retried]
+        nearest = self._displaced_rows.take(self._displaced_keys.searchsorted(keys), mode="clip")
+        rows[retried] = np.where(self._keys[nearest] == keys, nearest, UNKNOWN)
+        is_name = words.keys[words.placeholders] == _NAME_PLACEHOLDER_KEY
+        rows[words.placeholders] = np.where(is_name, REDACTED_NAME, REDACTED_OTHER)
+        return rows
+
+
+class Features(NamedTuple):
+    """Indices into the embedding tables of the same names, with one line for each word to be judged."""
+
+    word: Indices
+    shape: Indices
+    before: Indices
+    after: Indices
+    prefix: Indices
+    suffix: Indices
+
+
+def describe(words: Words, rows: Indices, windows: Indices) -> Features:
+    """Each line of `windows` holds the word to be judged in its middle."""
+    centres = windows[:, REACH : REACH + 1]
+    starts, ends = words.starts.take(windows), words.ends.take(windows)
+    text = words.text_numbers(centres)
+    inside = (starts > words.boundaries[text - 1]) & (starts < words.boundaries[text])
+    word = np.where(inside, rows.take(windows), OUTSIDE)
+    spelled = (word == UNKNOWN) | (word >= RESERVED_ROWS)
+    return Features(
+        word,
+        words.shapes(windows) * spelled,
+        words.punctuation(starts - 1, starts - 2) * inside,
+        words.punctuation(ends, ends + 1) * inside,
+        *words.affixes(centres),
+    )

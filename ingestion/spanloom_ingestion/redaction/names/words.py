@@ -1,0 +1,114 @@
+"""Splits text into words and describes them, with array operations only. Training uses the same code."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanloom_ingestion.redaction.names.characters import ANY_WORD, CODE, UPPER, WORD, classify
+
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+REACH = 3  # words of context on each side
+SEPARATOR = b"\n\0\n"
+# Dummy words on both sides keep every window, and every eight-byte read, inside the arrays.
+_FILLER = b" _" * 2 * REACH + b" " * 8
+MARGIN = len(_FILLER + SEPARATOR)
+
+_FLAGS = 0x1F
+_LENGTH_BANDS = np.array([0, 0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7])
+SHAPES = (_FLAGS + 1) ** 2 * 8
+GAPS = (ANY_WORD + 1) ** 2
+_AFFIX_BITS = 12
+AFFIXES = 1 << _AFFIX_BITS
+
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_FOLD_CASE = np.uint64(0x2020202020202020)
+_MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+
+
+def _eights(data: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """A view whose item i is the eight bytes from offset i on."""
+    return np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+
+
+def _first_bytes(values: NDArray[np.uint64], counts: Indices) -> NDArray[np.uint64]:
+    return values & _FIRST_BYTES.take(counts, mode="clip")
+
+
+class Words:
+    """The runs of letters, digits and underscores in a text. Offsets are MARGIN greater than in the text."""
+
+    def __init__(self, text: bytes) -> None:
+        padded = b"".join((_FILLER, SEPARATOR, text, SEPARATOR, _FILLER))
+        self.data = np.frombuffer(padded, np.uint8)
+        self.classes = classify(padded)
+        self.boundaries = np.flatnonzero(self.data == 0)
+        in_word = self.classes >= WORD
+        edges = np.flatnonzero(in_word[1:] != in_word[:-1])
+        self.starts = edges[0::2] + 1
+        self.ends = edges[1::2] + 1
+        self.initials = self.classes.take(self.starts)
+        self.keys = self._hash()
+        self.placeholders = self._absorb_placeholders()
+
+    def _hash(self) -> NDArray[np.uint32]:
+        """Covers the first and last eight bytes of each word, and ignores the case of ASCII letters."""
+        eights = _eights(self.data)
+        lengths = self.ends - self.starts
+        hashes = _first_bytes(eights[self.starts] | _FOLD_CASE, lengths)
+        long = np.flatnonzero(lengths > 8)
+        tails = (eights[self.ends[long] - 8] | _FOLD_CASE) * _MIXERS[1]
+        hashes[long] ^= (tails ^ tails >> 32) + lengths[long].astype(np.uint64)
+        hashes *= _MIXERS[0]
+        hashes >>= 32
+        return hashes.astype(np.uint32)
+
+    def _absorb_placeholders(self) -> Indices:
+        """Makes each <UPPER_CASE> one word with its brackets."""
+        opening = np.flatnonzero(self.data == ord("<"))
+        found = self.starts.searchsorted(opening)
+        found = found[(self.starts[found] == opening + 1) & (self.data[self.ends[found]] == ord(">"))]
+        found = found[(self.initials[found] == WORD | UPPER) & (self.later_flags(found) & ~CODE == UPPER)]
+        self.starts[found] -= 1
+        self.ends[found] += 1
+        self.classes[self.starts[found]] = self.classes[self.ends[found] - 1] = WORD
+        return found
+
+    def text_numbers(self, words: Indices) -> Indices:
+        return self.boundaries.searchsorted(self.starts[words])
+
+    def later_flags(self, words: Indices) -> Indices:
+        """The flags found after a word's first letter, among its first and last eight bytes."""
+        starts, ends = self.starts[words], self.ends[words]
+        eights = _eights(self.classes)
+        lengths = ends - starts
+        flags = _first_bytes(eights[starts], lengths) >> 8
+        long = lengths > 8
+        flags[long] |= eights[ends[long] - 8]
+        for shift in (32, 16, 8):
+            flags |= flags >> shift
+        return (flags & _FLAGS).astype(np.intp)
+
+    def shapes(self, words: Indices) -> Indices:
+        bands = _LENGTH_BANDS.take(self.ends[words] - self.starts[words], mode="clip")
+        shapes: Indices = (bands << 5 | self.later_flags(words)) << 5 | self.initials[words] & _FLAGS
+        return shapes
+
+    def punctuation(self, near: Indices, far: Indices) -> Indices:
+        """One number for the classes of two bytes beside a word."""
+        first, second = (np.minimum(self.classes.take(offsets), ANY_WORD) for offsets in (near, far))
+        return first.astype(np.intp) * (ANY_WORD + 1) + second
+
+    def affixes(self, words: Indices) -> tuple[Indices, Indices]:
+        """Hashes of the first and last three bytes, or more in scripts whose letters take several."""
+        starts, ends = self.starts[words], self.ends[words]
+        sizes = np.minimum(ends - starts, np.where(self.data[starts] < 0xCD, 3, 4))
+        prefixes, suffixes = (
+            (_first_bytes(_eights(self.data)[offsets] | _FOLD_CASE, sizes) * _MIXERS[0] >> 64 - _AFFIX_BITS)
+            for offsets in (starts, ends - sizes)
+        )
+        return prefixes.astype(np.intp), suffixes.astype(np.intp)
+
+    def gaps(self, left: Indices, right: Indices) -> NDArray[np.uint64]:
+        """The bytes between two offsets, up to eight, as a little-endian number."""
+        return _first_bytes(_eights(self.data)[left], right - left)
