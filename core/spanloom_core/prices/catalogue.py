@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise, product
 
 from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, TieredPrices, TimeOfDateConstraint
@@ -59,6 +59,7 @@ def all_prices() -> tuple[Price, ...]:
     )
 
 
+@lru_cache(maxsize=4096)
 def find(provider: str, model: str) -> Entry | None:
     """Every spelling is tried with one provider before the next provider is."""
     names = spellings(model)

@@ -6,15 +6,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Engine, func, select
+from sqlalchemy import ColumnElement, Connection, Engine, Row, func, select
 from sqlalchemy.exc import IntegrityError
 
 from spanloom_core.prices.model import END, Price
 from spanloom_core.prices.tables import price_changes, prices
+
+STORED_FIELDS = [name for name in Price.__struct_fields__ if name in prices.c]
 
 Action = Literal["import", "set", "withdraw", "catalogue"]
 
@@ -41,12 +43,7 @@ def latest_revision(connection: Connection) -> int:
 def read_prices(connection: Connection, *conditions: ColumnElement[bool]) -> list[Recorded]:
     joined = prices.join(price_changes, prices.c.added_in == price_changes.c.revision)
     query = select(prices, price_changes.c.author, price_changes.c.recorded_at).select_from(joined)
-    return [
-        Recorded(
-            row.id, msgspec.convert(row, Price, from_attributes=True), row.author, row.recorded_at, row.added_in, row.retired_in
-        )
-        for row in connection.execute(query.where(*conditions).order_by(prices.c.id))
-    ]
+    return [_recorded(row) for row in connection.execute(query.where(*conditions).order_by(prices.c.id))]
 
 
 def standing_prices(connection: Connection) -> list[Recorded]:
@@ -90,6 +87,11 @@ def record_change(
             return revision, edit
 
 
+def _recorded(row: Row[Any]) -> Recorded:
+    price = msgspec.convert({name: getattr(row, name) for name in STORED_FIELDS}, Price)
+    return Recorded(row.id, price, row.author, row.recorded_at, row.added_in, row.retired_in)
+
+
 def _is_taken(control: Engine, revision: int) -> bool:
     with control.connect() as connection:
         return latest_revision(connection) >= revision
@@ -99,7 +101,7 @@ def _apply(connection: Connection, edit: Edit, revision: int) -> None:
     for row in edit.retired:
         connection.execute(prices.update().filter_by(id=row.id).values(retired_in=revision))
     added = [
-        {name: getattr(price, name) for name in Price.__struct_fields__ if name in prices.c}
+        {name: getattr(price, name) for name in STORED_FIELDS}
         | {"rates": msgspec.to_builtins(price.rates), "added_in": revision}
         for price in edit.added
     ]
