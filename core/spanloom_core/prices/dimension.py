@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from datetime import datetime
-from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -28,23 +27,20 @@ SCHEMA = pa.schema(
 )
 
 
-def write_dimension(stores: Stores, revision: int) -> None:
-    """Writes all prices anew, and then the mark that retires the rows which are no longer among them."""
+def write_dimension(stores: Stores, revision: int, published: int) -> None:
+    """Writes a source's prices anew, and then the mark that retires the rows which are no longer among them."""
+    upgrades = select(func.max(price_changes.c.recorded_at)).filter_by(action="catalogue")
     with stores.control.connect() as connection:
-        own = in_succession(standing_prices(connection))
-        upgraded_at = connection.scalar(select(func.max(price_changes.c.recorded_at)).filter_by(action="catalogue"))
-    users = pa.Table.from_pylist([_row(price, row.author, row.recorded_at) for row, price in own], SCHEMA)
-    rows = pa.concat_tables([_catalogue_rows(upgraded_at), users])
+        rows = [_row(price, row.author, row.recorded_at) for row, price in in_succession(standing_prices(connection))]
+        upgraded_at = connection.scalar(upgrades.where(price_changes.c.revision > published))
+    if upgraded_at:
+        rows += [_row(price, "genai-prices", upgraded_at) for price in all_prices()]
     published_at = pa.scalar(now(), INSTANT)
-    stores.warehouse.insert("bronze.prices", rows.append_column("published_at", pa.repeat(published_at, len(rows))))
-    stores.warehouse.insert(
-        "bronze.price_publications", pa.table({"revision": [revision], "published_at": [published_at]})
-    )
-
-
-@cache
-def _catalogue_rows(recorded_at: datetime) -> pa.Table:
-    return pa.Table.from_pylist([_row(price, "genai-prices", recorded_at) for price in all_prices()], SCHEMA)
+    if rows:
+        table = pa.Table.from_pylist(rows, SCHEMA).append_column("published_at", pa.repeat(published_at, len(rows)))
+        stores.warehouse.insert("bronze.prices", table)
+    mark = {"revision": [revision], "with_catalogue": [bool(upgraded_at)], "published_at": [published_at]}
+    stores.warehouse.insert("bronze.price_publications", pa.table(mark))
 
 
 def _row(price: Price, author: str, recorded_at: datetime) -> dict[str, Any]:

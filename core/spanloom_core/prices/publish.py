@@ -50,7 +50,7 @@ def ensure_prices(stores: Stores) -> None:
 
         for project in _changed_projects(stores, published) or scheduled_projects(stores):
             write_schedules(stores, revision, project)
-        write_dimension(stores, revision)
+        write_dimension(stores, revision, published)
 
 
 @cache

@@ -112,9 +112,9 @@ def _for_size(prices: Iterable[Price], tier: str, size: int) -> Price | None:
 
 
 def _long_context_factors(in_force: list[Price], price: Price, size: int) -> dict[str, Decimal]:
-    """A service tier with no long-context row of its own rises as the standard rates do."""
+    """A user's service tier with no long-context row of its own rises as their standard rates do."""
     short, long = (_for_size(in_force, STANDARD, tokens) for tokens in (price.min_prompt_tokens, size))
-    if short is None or long is None:
+    if price.source != "user" or short is None or long is None:
         return {}
     return {kind: rate_of(long.rates, kind) / base for kind in RATE_TYPES if (base := rate_of(short.rates, kind))}
 

@@ -1,5 +1,5 @@
--- A copy of the catalogue's and the users' prices. Each publication writes all of them, so a row that is older than
--- the last finished publication has been withdrawn.
+-- A copy of the catalogue's and the users' prices. A publication writes all of a source's, so a row that is older
+-- than the last finished one has been withdrawn.
 CREATE TABLE IF NOT EXISTS bronze.prices
 (
     source LowCardinality(String),
@@ -28,6 +28,7 @@ SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 CREATE TABLE IF NOT EXISTS bronze.price_publications
 (
     revision UInt32,
+    with_catalogue Bool COMMENT 'The catalogue is written only after an upgrade',
     published_at DateTime64(6, 'UTC')
 )
 ENGINE = MergeTree
