@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from spanloom_ingestion.dialects.draft import Draft, Event
 from spanloom_ingestion.dialects.events import CHOICE, MESSAGE_EVENTS, event_text, take_event_messages
+from spanloom_ingestion.dialects.messages import lacks_prompt, with_instructions
 from spanloom_ingestion.dialects.registry import take_fields
 from spanloom_ingestion.dialects.values import parse_json
 from spanloom_ingestion.model import Text
@@ -40,9 +41,10 @@ def merge_log_text(span_text: Text | None, log_texts: list[Text]) -> Text:
     text = span_text or Text()
     logs = [log for log, _ in groupby(log_texts)]  # a record that was sent twice lies next to its copy
     events = (text.events or []) + [event for log in logs for event in log.events or []]
+    sent = _conversation([log.input for log in logs])
     return replace(
         text,
-        input=_conversation([log.input for log in logs]) if text.input is None else text.input,
+        input=with_instructions(text.input, sent) if sent and lacks_prompt(text.input) else text.input,
         output=_conversation([log.output for log in logs]) if text.output is None else text.output,
         events=sorted(events, key=lambda event: event["time"]) or None,
     )

@@ -46,7 +46,7 @@ def check_survives(body, signal, encoding):
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(reading), type=Reading) == reading
     assert msgspec.json.decode(msgspec.json.encode(reading), type=Reading) == reading
     assert bool(reading.rejected) == bool(reading.reason)
-    for span in reading.batch.spans:
-        counts = msgspec.structs.astuple(span.tokens) if span.tokens else ()
+    for tokens in (read.tokens for read in reading.batch.spans if read.tokens):
+        counts = msgspec.structs.astuple(tokens)
         assert all(0 <= count < 2**32 for count in counts if count is not None)
     return reading

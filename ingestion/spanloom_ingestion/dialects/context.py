@@ -41,7 +41,7 @@ _NAMES = {
 }
 _FIELD_OF_NAME = {name: field for field, names in _NAMES.items() for name in names}
 
-# These outrank every dialect's own attributes; the guesses of DIALECT yield to them all.
+# These outrank every dialect's own attributes; the guesses yield to them all.
 STANDARD_FIELDS = {
     "user": ("spanloom.user", "user.id", "enduser.id", "enduser.pseudo.id", "gen_ai.user.id"),
     "conversation_id": ("gen_ai.conversation.id", "session.id"),
@@ -54,6 +54,10 @@ STANDARD_FIELDS = {
     "tags": ("spanloom.tags",),
     "error_type": ("error.type",),
 }
+_GUESSED_FIELDS = {
+    field: tuple(prefix + name for name in names for prefix in _PREFIXES) for field, names in _NAMES.items()
+}
+_USER_KEYS = frozenset(STANDARD_FIELDS["user"] + _GUESSED_FIELDS["user"])
 
 
 def read_metadata(draft: Draft, metadata: Any) -> None:
@@ -75,8 +79,9 @@ def read_metadata_attribute(draft: Draft, key: str, metadata: Any) -> None:
 
 
 def drop_user(attributes: Attributes) -> Attributes:
-    for key in STANDARD_FIELDS["user"]:
-        attributes.pop(key, None)
+    """For the attributes of an event or a link."""
+    for key in _USER_KEYS.intersection(attributes):
+        del attributes[key]
     return attributes
 
 
@@ -86,8 +91,4 @@ def _read(draft: Draft) -> None:
             read_metadata_attribute(draft, key, parse_json(draft.attributes[key]))
 
 
-DIALECT = Dialect(
-    fields={field: tuple(prefix + name for name in names for prefix in _PREFIXES) for field, names in _NAMES.items()},
-    markers=_OBJECTS,
-    read=_read,
-)
+DIALECT = Dialect(fields=_GUESSED_FIELDS, markers=_OBJECTS, read=_read)

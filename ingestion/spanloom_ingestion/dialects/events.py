@@ -10,7 +10,7 @@ from spanloom_ingestion.dialects import genai
 from spanloom_ingestion.dialects.context import drop_user
 from spanloom_ingestion.dialects.draft import Draft, Event
 from spanloom_ingestion.dialects.labels import label
-from spanloom_ingestion.dialects.messages import Message, is_conversation, to_messages
+from spanloom_ingestion.dialects.messages import Message, is_conversation, lacks_prompt, to_messages, with_instructions
 from spanloom_ingestion.dialects.values import Attributes, as_dict, as_list, parse_json
 from spanloom_ingestion.model import Score
 
@@ -70,13 +70,14 @@ def read_message_events(draft: Draft) -> None:
     sent: list[Message] = []
     received: list[Message] = []
     kept: list[Event] = []
+    has_input = not lacks_prompt(draft.input)
     for event in draft.events:
         if not event.name.startswith("gen_ai."):
             kept.append(event)
             continue
         rest = Event(event.name, event.time_ns, dict(event.attributes))
         inputs, outputs = take_event_messages(draft, rest)
-        if not (inputs or outputs) or (inputs and draft.input is not None) or (outputs and draft.output is not None):
+        if not (inputs or outputs) or (inputs and has_input) or (outputs and draft.output is not None):
             kept.append(event)
             continue
         sent += inputs
@@ -85,14 +86,15 @@ def read_message_events(draft: Draft) -> None:
             kept.append(rest)
     draft.events = kept
     if sent:
-        draft.input = sent
+        draft.input = with_instructions(draft.input, sent)
     if received:
         draft.output = received
 
 
 def event_text(event: Event) -> Attributes:
     moment = _EPOCH + timedelta(microseconds=event.time_ns // 1000)
-    return {"name": event.name, "time": moment.isoformat(), "attributes": drop_user(event.attributes)}
+    time = moment.isoformat(timespec="microseconds")  # always of one length, so that it sorts as text
+    return {"name": event.name, "time": time, "attributes": drop_user(event.attributes)}
 
 
 def score_of(event: Event, trace_id: bytes, span_id: bytes, app: str) -> Score | None:

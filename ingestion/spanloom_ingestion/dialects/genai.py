@@ -8,7 +8,7 @@ import msgspec
 
 from spanloom_ingestion.dialects.documents import to_documents
 from spanloom_ingestion.dialects.draft import Dialect, Draft
-from spanloom_ingestion.dialects.messages import Message, to_messages
+from spanloom_ingestion.dialects.messages import Message, to_messages, with_instructions
 from spanloom_ingestion.dialects.payloads import take_input, take_output
 from spanloom_ingestion.dialects.values import Attributes, parse_json
 from spanloom_ingestion.model import Kind
@@ -74,9 +74,7 @@ def take_messages(draft: Draft, attributes: Attributes) -> tuple[list[Message], 
     if "gen_ai.input.messages" in attributes:
         sent = _messages(draft, attributes.pop("gen_ai.input.messages"), "user")
     if "gen_ai.system_instructions" in attributes:
-        instructions = _instructions(attributes.pop("gen_ai.system_instructions"))
-        if sent[: len(instructions)] != instructions:
-            sent = instructions + sent
+        sent = with_instructions(_instructions(attributes.pop("gen_ai.system_instructions")), sent)
     if "gen_ai.output.messages" in attributes:
         received = _messages(draft, attributes.pop("gen_ai.output.messages"), "assistant")
     return sent, received
@@ -110,7 +108,7 @@ def _read_other_text(draft: Draft) -> None:
             take_input(draft, key)
     for key in _OUTPUT_KEYS:
         if key in attributes:
-            take_output(draft, key)
+            take_output(draft, key, encoded=draft.scope == "gen_ai")  # the Vercel AI SDK quotes a tool's text
 
 
 def _usage(*names: str) -> tuple[str, ...]:

@@ -9,11 +9,11 @@ from spanloom_ingestion.dialects.values import Attributes, as_dict, as_list, as_
 Message = dict[str, Any]
 
 _ROLES = {
-    **{role: role for role in ("system", "developer", "user", "assistant", "tool")},
+    **{role: role for role in ("system", "user", "assistant", "tool")},
     **dict.fromkeys(("human", "HumanMessage", "HumanMessageChunk"), "user"),
     **dict.fromkeys(("ai", "model", "AIMessage", "AIMessageChunk"), "assistant"),
     **dict.fromkeys(("function", "ToolMessage"), "tool"),
-    "SystemMessage": "system",
+    **dict.fromkeys(("developer", "SystemMessage"), "system"),
 }
 _TEXT_PARTS = frozenset({"", "text", "input_text", "output_text", "summary_text", "refusal"})
 _REASONING_PARTS = frozenset({"reasoning", "thinking", "redacted_thinking"})
@@ -43,7 +43,7 @@ def to_messages(value: Any, role: str) -> list[Message]:
         return [] if value is None or value == "" else _read_message(value, role)
     if len(value) == 2 and type(value[0]) is str and value[0] in _ROLES:  # LangChain's ("user", "Hi")
         return _from_parts(_ROLES[value[0]], value[1], {})
-    if value and all(map(_is_part, value)):
+    if value and all(_is_part(item) and item.get("type") != "function_call_output" for item in value):
         return _from_parts(role, value, {})
     return [message for item in value for message in to_messages(item, role)]
 
@@ -52,6 +52,15 @@ def is_conversation(value: Any) -> bool:
     """Whether the value is a message or a list of messages, and so loses nothing by being read as one."""
     items = value if type(value) is list else [value]
     return bool(items) and all(type(item) is dict and _is_message(item) for item in items)
+
+
+def lacks_prompt(side: Any) -> bool:
+    """Whether a span's input is missing, or is only the instructions, which some libraries send apart from the rest."""
+    return side is None or (type(side) is list and all(as_dict(message).get("role") == "system" for message in side))
+
+
+def with_instructions(instructions: list[Message] | None, messages: list[Message]) -> list[Message]:
+    return instructions + messages if instructions and messages[: len(instructions)] != instructions else messages
 
 
 def _is_message(item: Attributes) -> bool:
@@ -73,11 +82,12 @@ def _read_message(item: Any, default_role: str) -> list[Message]:
         item = {"type": item["type"]} | item["data"]
     role = as_text(item.get("role")) or _ROLES.get(as_text(item.get("type")))
     if _is_part(item) or not (role or "content" in item or "parts" in item or "tool_calls" in item):
-        return _from_parts(default_role, [item], {})
+        is_models = as_text(item.get("type")) in _CALL_PARTS | _REASONING_PARTS  # items of the Responses API
+        return _from_parts("assistant" if is_models else default_role, [item], {})
     body = first(item, *_BODY_KEYS, "refusal")
     if type(body) is str and "contents" in item:
         body = [body, *(part for part in as_list(item["contents"]) if as_dict(part).get("text") != body)]
-    return _from_parts(_ROLES.get(role or default_role, role or default_role), body, item)
+    return _from_parts(_ROLES.get(role, role) if role and role != "unknown" else default_role, body, item)
 
 
 def _from_parts(role: str, body: Any, source: Attributes) -> list[Message]:
@@ -146,7 +156,7 @@ def _join(texts: list[str]) -> str:
 
 def _media_marker(kind: str, part: Attributes) -> str:
     """Names the medium and keeps a link to it, but never its data."""
-    inner = first(part, "image_url", "source", "image", "file")
+    inner = first(part, "image_url", "input_audio", "source", "image", "file")
     part = part | (inner if type(inner) is dict else {"url": inner} if inner else {})
     address = as_text(first(part, "url", "uri", "image.image.url", "image.url", "file_url", "data"))
     medium = as_text(part.get("modality")) or kind.removeprefix("input_").removesuffix("_url")

@@ -9,7 +9,7 @@ from spanloom_ingestion.dialects.draft import Dialect, Draft
 from spanloom_ingestion.dialects.flattened import flattened_messages, take_lists
 from spanloom_ingestion.dialects.genai import OPERATION
 from spanloom_ingestion.dialects.media import vector_marker
-from spanloom_ingestion.dialects.messages import to_messages
+from spanloom_ingestion.dialects.messages import lacks_prompt, to_messages
 from spanloom_ingestion.dialects.payloads import read_parameters, take_input, take_output
 from spanloom_ingestion.dialects.values import as_text, parse_json
 from spanloom_ingestion.model import Kind
@@ -31,15 +31,28 @@ _LLAMA_INDEX_HELPER = re.compile(r"\w+\._?(prepare|validate|get_tool_calls)")
 
 def _read(draft: Draft) -> None:
     attributes = draft.attributes
-    if draft.scope.endswith("llama_index") and attributes.get(_KIND) == "LLM" and _LLAMA_INDEX_HELPER.match(draft.name):
+    is_llama_index = draft.scope.endswith("llama_index")
+    if is_llama_index and attributes.get(_KIND) == "LLM" and _LLAMA_INDEX_HELPER.match(draft.name):
         draft.kind = "other"
     draft.take_kind(_KIND, _KINDS)
     if draft.kind is None and _KIND not in attributes and "model" in draft.fields and OPERATION not in attributes:
         draft.kind = "llm"
     if len(attributes) > ("input.value" in attributes) + ("output.value" in attributes):
         _read_details(draft)
+    if is_llama_index and draft.kind == "retrieval" and draft.documents is None:
+        draft.output = parse_json(attributes.pop("output.value", None))  # an inner retriever's, with only reprs
+    if draft.kind == "llm" and draft.input and lacks_prompt(draft.input):
+        _add_prompt(draft)
     take_input(draft, "input.value")
     take_output(draft, "output.value")
+
+
+def _add_prompt(draft: Draft) -> None:
+    """OpenAI Agents lists only the instructions when the prompt is a plain string."""
+    if type(prompt := parse_json(draft.attributes.get("input.value"))) is str and prompt != draft.input[0].get(
+        "content"
+    ):
+        draft.input += to_messages(draft.attributes.pop("input.value"), "user")
 
 
 def _read_details(draft: Draft) -> None:

@@ -12,8 +12,9 @@ from spanloom_ingestion.model import Kind
 
 _KIND = "traceloop.span.kind"
 _KINDS: dict[str, Kind] = {"tool": "tool", "agent": "agent", "workflow": "other", "task": "other"}
-_INPUTS = ("traceloop.entity.input", "gen_ai.task.input")
-_OUTPUTS = ("traceloop.entity.output", "gen_ai.task.output")
+# Each value is sent twice, under the first name and one of the others.
+_INPUTS = ("traceloop.entity.input", "gen_ai.task.input", "gen_ai.tool.call.arguments")
+_OUTPUTS = ("traceloop.entity.output", "gen_ai.task.output", "gen_ai.tool.call.result")
 
 
 def _read(draft: Draft) -> None:
@@ -35,15 +36,24 @@ def _read(draft: Draft) -> None:
         draft.offer("finish_reason", completions[0].get("finish_reason"))
         draft.output = flattened_messages(completions, "assistant")
 
-    # LangChain's inputs come with the run's metadata, and tools repeat them under the conventions' name.
-    for key in (*_INPUTS, "gen_ai.tool.call.arguments") if _KIND in attributes or draft.kind == "tool" else _INPUTS:
-        if key in attributes:
-            attributes[key] = value = parse_json(attributes[key])
-            if type(value) is dict and "kwargs" in value:
-                read_metadata(draft, value.get("metadata"))
-            take_input(draft, key)
+    for key in _INPUTS:
+        _unwrap(draft, key, ("inputs", "query", "input_str"))
+        take_input(draft, key)
     for key in _OUTPUTS:
+        _unwrap(draft, key, ("outputs", "output"))
         take_output(draft, key)
+
+
+def _unwrap(draft: Draft, key: str, names: tuple[str, ...]) -> None:
+    """LangChain's inputs and outputs come in an envelope with the run's tags, metadata and options."""
+    if key not in draft.attributes:
+        return
+    draft.attributes[key] = envelope = parse_json(draft.attributes[key])
+    if type(envelope) is dict and "kwargs" in envelope:
+        read_metadata(draft, envelope.get("metadata"))
+        if name := next((name for name in names if envelope.get(name) is not None), None):
+            draft.attributes[key] = envelope.pop(name)
+            draft.attributes[f"traceloop.entity.{name}_context"] = envelope
 
 
 DIALECT = Dialect(
@@ -56,7 +66,7 @@ DIALECT = Dialect(
         "reasoning": ("llm.usage.reasoning_tokens",),
     },
     markers=(
-        *(_KIND, "llm.request.type", "gen_ai.request.structured_output_schema", *_INPUTS, *_OUTPUTS),
+        *(_KIND, "llm.request.type", "gen_ai.request.structured_output_schema", *_INPUTS[:2], *_OUTPUTS[:2]),
         *(f"gen_ai.{side}.0.{field}" for side in ("prompt", "completion") for field in ("role", "content")),
     ),
     read=_read,
