@@ -111,12 +111,16 @@ def audit_writer(control: Engine) -> AuditWriter:
 
 
 def record_command(control: Engine, action: str, target: str | None = None, project: str | None = None) -> None:
-    """Record what a command did, in the name of the operating system's user."""
+    audit_writer(control).record(command_line_user(), action, target, project)
+
+
+def command_line_user() -> str:
+    """Commands act in the name of the operating system's user."""
     try:
         user = getpass.getuser()
     except (KeyError, OSError):  # containers often run under a number with no name
         user = f"uid {os.getuid()}"
-    audit_writer(control).record(f"{user} (command line)", action, target, project)
+    return f"{user} (command line)"
 
 
 def read_audit_log(control: Engine, reach: Reach, limit: int, before: int | None = None) -> AuditPage:
