@@ -40,7 +40,7 @@ _HEX = _table({digit: int(digit, 16) for digit in string.hexdigits}, default=-(1
 _SHORT_ESCAPES = _table({name: ord(meaning) for name, meaning in zip("nrtbf\"'/", "\n\r\t  \"'/", strict=True)})
 _LOOK_ALIKES = _table(_look_alikes(), size=1 << 16)
 _ALPHANUMERIC = _table(dict.fromkeys(string.ascii_letters + string.digits, 1)).astype(bool)
-_IN_FORM_VALUE = _ALPHANUMERIC | _table(dict.fromkeys("%.-", 1)).astype(bool)
+_IN_FORM_VALUE = _ALPHANUMERIC | _table(dict.fromkeys("%.-_~*", 1)).astype(bool)
 
 
 def _ranges(starts: Offsets, ends: Offsets) -> Offsets:

@@ -16,13 +16,8 @@ from spanloom_core.redaction_policy import RedactionPolicy
 from spanloom_ingestion.redaction import custom, json_repair, presidio
 from spanloom_ingestion.redaction.detectors import built_in_detectors
 from spanloom_ingestion.redaction.entities import BUILT_IN, PERSON, Match, PolicyError
-from spanloom_ingestion.redaction.view import View
-
-try:
-    from spanloom_ingestion.redaction.names import MODEL_VERSION, find_names
-    find_names(b"a")
-except (ImportError, OSError):
-    MODEL_VERSION, find_names = "", lambda text: np.zeros((0, 2), int)
+from spanloom_ingestion.redaction.names import MODEL_VERSION, find_names
+from spanloom_ingestion.redaction.view import SEPARATOR, View
 
 logger = logging.getLogger(__name__)
 
@@ -159,6 +154,8 @@ def _by_text(view: View, matches: list[Match]) -> dict[int, list[Match]]:
         spans -= raw[spans] >> 6 == 2
     text_starts = np.array(view.raw_starts)
     indexes = text_starts.searchsorted(spans[0], "right") - 1
+    if indexes.min() < 0 or (spans[1] > text_starts[indexes + 1] - len(SEPARATOR)).any():
+        raise ValueError("a match reaches outside its text")
     grouped: dict[int, list[Match]] = {}
     for index, start, end, entity in zip(indexes.tolist(), *(spans - text_starts[indexes]).tolist(), entities, strict=True):
         grouped.setdefault(index, []).append((start, end, entity))

@@ -49,7 +49,8 @@ class View:
         self.data = self.literal
         if b"+" in self.raw:
             data = np.frombuffer(self.literal, np.uint8).copy()
-            data[self._from_raw(escapes.form_spaces(np.frombuffer(self.raw, np.uint8)))] = ord(" ")
+            signs = self._from_raw(escapes.form_spaces(np.frombuffer(self.raw, np.uint8)))
+            data[signs[data[signs - 1] > ord(" ")]] = ord(" ")  # the n before it may have been that of a \n
             self.data = data.tobytes()
 
     def _decode(self, step: escapes.Step) -> None:

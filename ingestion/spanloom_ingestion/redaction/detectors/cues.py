@@ -13,19 +13,20 @@ IDENTIFIER = "identifier"
 QUANTITY = "quantity"
 VERSION = "version"
 ACCOUNT = "account"  # no phone number, but it may well be a card
+PERHAPS_PHONE = "perhaps_phone"  # enough for a number in groups, but not for bare digits
 _FILLER = "filler"
-PERSONAL = frozenset({PHONE, CARD, SSN, AADHAAR})
 NOT_PERSONAL = frozenset({IDENTIFIER, QUANTITY})
 
 _WORDS = {
     PHONE: (
         r"\w*(?:phone|phones|telefon\w*|t[eé]l[eé]fono?)|t[eé]l|tlf|tfn|ph|mobil\w*|mob|cell|cellul\w+|celular|m[oó]vil|handy"
-        r"|portable|fax|call(?:s|ed|ing|back|er)?|dial\w*|ring|rang|text(?:ed)?|sms|whats\w*|viber|telegram|contact\w*"
-        r"|reach\w*|answering|voicemail|(?:hot|help|land)line|desk|office|home|msisdn|messages?|registered|ll[aá]m\w+"
-        r"|appel\w*|\w*ruf\w*|erreich\w+|chiam\w+|ligue|тел\w*|звон\w*|.*(?:电话|電話|手机|手機|携帯|전화|फ़?ोन|मोबाइल|هاتف).*"
+        r"|portable|fax|call(?:s|ed|ing|back|er)?|dial(?:s|l?ed|l?ing)?|ring|rang|sms|whatsapp|wa|viber|telegram|contact\w*"
+        r"|reach\w*|answering|voicemail|(?:hot|help|land)line|msisdn|ll[aá]m\w+"
+        r"|appel(?:e[rz]?)?|(?:an|rück)?ruf(?:en?|nummer)?|erreich\w+|chiam\w+|ligue|тел\w*|звон\w*|.*(?:电话|電話|手机|手機|携帯|전화|फ़?ोन|मोबाइल|هاتف).*"
     ),
+    PERHAPS_PHONE: r"text(?:ed)?|messages?|desk|office|home|work|registered",
     CARD: (
-        r"\w*cards?|cc|ccn|credit|debit|visa|amex|maestro|discover|jcb|diners|rupay|unionpay|\w*karte|carte|carta|tarjeta"
+        r"(?:credit|debit|master|bank)?cards?|cc|ccn|credit|debit|visa|amex|maestro|discover|jcb|diners|rupay|unionpay|\w*karte|carte|carta|tarjeta"
         r"|cart[aã]o|карт\w+|.*(?:卡|カード|카드).*"
     ),
     SSN: r"ssns?|ss|social|itin|tin|taxpayer",
@@ -74,14 +75,22 @@ def _kind_of(word: bytes) -> str | None:
 def cue_before(data: bytes, start: int) -> str | None:
     """A word that keeps a number readable ("order") must stand right before it; one that gives it away need not."""
     before = data[start - MARGIN : start].rpartition(b"\x00")[2]
-    adjacent = True
+    adjacent, fallback = True, None
     for word in before.translate(_KEEP_LETTERS).split()[: -_WORDS_BACK - 1 : -1]:
         kind = _kind_of(word)
         if kind is None or (kind in _ONLY_WHEN_ADJACENT and not adjacent):
             adjacent = False
+        elif kind == PERHAPS_PHONE:
+            adjacent, fallback = False, kind
         elif kind != _FILLER:
             return kind
-    return None
+    return fallback
+
+
+def is_label(data: bytes, start: int) -> bool:
+    """Whether the word joined to a number names it, as in tel-5550143, or makes it part of an id, as in call_5550143."""
+    words = data[start - MARGIN : start].translate(_KEEP_LETTERS).split()
+    return bool(words) and words[-1] != b"call" and _kind_of(words[-1]) in (PHONE, CARD, SSN, AADHAAR)
 
 
 def cue_after(data: bytes, end: int) -> str | None:

@@ -27,7 +27,7 @@ _UPI_HANDLE = re.compile(
     rb"|hsbc|citi|sib|kvb|airtel|jio|freecharge|ikwik|mbk|slice|superyes|fam|mahb"
 )
 _HANDLE = re.compile(rb"[A-Za-z]{2,20}(?![\w-])")
-_UPI_CUE = re.compile(rb"(?i)\b(?:upi|vpa|gpay|phonepe|paytm|bhim)[^\x00]*+$")
+_UPI_CUE = re.compile(rb"(?i)\b(?:upi|vpa|gpay|phonepe|paytm|bhim)[^\x00]*+\Z")
 _INDIAN_MOBILE = re.compile(rb"(?:91)?[6-9]\d{9}")
 _SPELT_OUT = re.compile(rb"(?i)[\w.+-]{1,64}+ ?[\[(]at[\])] ?[\w-]++(?:(?:\.| ?[\[(]dot[\])] ?| dot )[\w-]++){1,4}")
 

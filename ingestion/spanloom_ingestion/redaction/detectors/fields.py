@@ -14,7 +14,7 @@ _KEY_REVERSED = re.compile(rb"""[:=] *\**\]?(["']?)\**([\w.-]+(?: [A-Za-z]+){0,2
 _BEFORE_VALUE = re.compile(rb"""(?:>|\*\*)?\s{0,32}+(?:(?:SecretStr\(|[bfru])(?=["']))?""")
 _ITEM_GAP = re.compile(rb"[\[,]\s{0,32}+")
 _NUMBER = re.compile(rb"\d++(?:\.\d++)?(?=\s*+[,\]}])")
-_WORD = re.compile(rb"""(?:[^\s"\x00&;,]|[&;,](?![\w.-]+=|[\s"'\x00]))++""")
+_WORD = re.compile(rb"""(?:[^\s"\x00&;,\]<]|\](?!\()|<(?!/|br\b)|[&;,](?![\w.-]+=|[\s"'\x00]))++""")
 _REST_OF_LINE = re.compile(rb"""[^\s"'\x00=]++=[^\n"'\x00]*+""")
 _SCHEME = re.compile(rb"(?i)(?:bearer|basic|token|digest|api-?key|bot|negotiate|ntlm) +")
 _NAME = re.compile(rb"(?:[A-Z\xc3-\xe9](?:[A-Za-z\x80-\xff-]|'(?=\w))++(?![\w(\[:]|\.\w) ?){1,4}")
@@ -23,11 +23,11 @@ _CLOSING_TAG = re.compile(rb"([^<\"\x00\n]{1,256}+)</")
 _PASSWORD = any_of("pass[_~-]?(?:word|wd|phrase|code) pwd passwort kennwort contraseña senha mot~de~passe")
 _IS_PASSWORD = re.compile(rb"(?i)%s|pass$" % _PASSWORD)
 _NO_VALUE = re.compile(
-    rb"(?i)[\s*\x00.]*|x{3,}|\$\{[^}]*\}|\{\{?[\w .]+\}\}?|<[\w -]+>|%s|\[?redacted\]?|(?:bearer|basic) \x00*"
+    rb"(?i)[\s*\x00.]*|x{3,}|\$\{[^}]*\}|\{\{?[\w .]+\}\}?|<[\w -]+>|%s|\[?redacted\]?|(?:bearer|basic) (?:\x00*|\$?\{\w+\})"
     rb"|true|false|none|null|nil|undefined|yes|no|n/a|str|string|int|bool|bytes|required|optional"
 )
 _CODE = re.compile(
-    rb"[A-Za-z_][A-Za-z_.]*+(?:\d{2,3}\w*+)?[(\[]|[a-z_]++(?:\.[A-Za-z_]++)++$|[A-Za-z]++(?:_[A-Za-z]++)++$|\$[A-Z_{(]+[\w})]*$|[{\[(=]"
+    rb"(?:[a-z_]++|[A-Z][a-z]++[A-Za-z]*+)(?:\.[A-Za-z_]\w*+)*+(?<=...)[(\[][\w.,:'=(){\[\]*-]*+$|[a-z_]++(?:\.[A-Za-z_]++)++$|[A-Za-z]++(?:_[A-Za-z]++)++$|\$(?:[A-Z_]++$|[{(]\w)|[{\[(]++[a-z_.]*+$|[=>]"
     rb"|(?:await|new|self|this|lambda|Optional|SecretStr|Any)$"
 )
 _EVERYDAY_WORD = re.compile(
@@ -41,7 +41,9 @@ _EVERYDAY_WORD = re.compile(
     )
 )
 _PLAIN_WORD = re.compile(rb"[A-Za-z\x80-\xff][a-z\x80-\xff]*(?:[-'/][A-Za-z]+)*|[A-Z]+")
-_NOT_DIGITS = bytes(byte for byte in range(256) if not chr(byte).isdigit() or byte > 127)
+_PLAIN_WORDS = re.compile(rb"%s|(?:[A-Z]{1,2}[a-z]{2,}+2?)++T?" % _PLAIN_WORD.pattern)  # or a type's name
+_DIGIT = re.compile(rb"\d")
+_MAX_WORD = 8192
 
 
 def _holds(entity: str, value: bytes) -> bool:
@@ -49,7 +51,7 @@ def _holds(entity: str, value: bytes) -> bool:
         return False
     if entity == UPI:
         return b"@" in value
-    return entity in (SECRET, PERSON, ADDRESS) or len(value.translate(None, _NOT_DIGITS)) >= 4
+    return entity in (SECRET, PERSON, ADDRESS) or len(_DIGIT.findall(value)) >= 4
 
 
 def _closing_quote(view: View, opening: int) -> int:
@@ -102,7 +104,7 @@ def _json_value(view: View, place: int, entity: str) -> Iterator[Match]:
 
 def _word_at(data: bytes, place: int) -> bytes:
     """Up to the next space, less the punctuation of the sentence or the code around it."""
-    found = _WORD.match(data, place, place + 8192)
+    found = _WORD.match(data, place, place + _MAX_WORD)
     return found[0].rstrip(b".,:;)]}'`\\") if found else b""
 
 
@@ -114,47 +116,59 @@ def _opens_string(view: View, place: int) -> bool:
     return data[place] in b"\"'`" and data[place + 1] not in b" ,)"
 
 
+def _is_code(key: bytes, value: bytes) -> bool:
+    """A variable, a call or a template, such as `api_key=settings.key` or `TOKEN=$TOKEN`."""
+    if key.lower() == b"pwd" and value.startswith(b"/"):
+        return True
+    if key.isupper() and not value.startswith((b"$", b"{", b"os.")) and b"(" not in value:
+        return False
+    return key.lower().rpartition(b"_")[2] == value.lower() != b"secret" or _CODE.match(value) is not None
+
+
 def _unquoted_secret(data: bytes, place: int, key: bytes, is_tight: bool) -> Iterator[Match]:
-    if key.lower().endswith(b"cookie") and (cookies := _REST_OF_LINE.match(data, place, place + 8192)):
+    """`is_tight` is for `key=value`. After a colon or a space, a sentence or a type may follow instead."""
+    if key.lower().endswith(b"cookie") and (cookies := _REST_OF_LINE.match(data, place, place + _MAX_WORD)):
         yield place, place + len(cookies[0].rstrip(b"\\ ")), SECRET
         return
     if scheme := _SCHEME.match(data, place):
         place = scheme.end()
     value = _word_at(data, place)
-    is_variable = value.lower() == key.lower().rpartition(b" ")[2] or (_CODE.match(value) and not key.isupper())
-    if is_variable or value.startswith((b"$", b"{", b"/", b"os.")) and (_CODE.match(value) or key.lower() == b"pwd") or not _holds(SECRET, value):
+    if not _holds(SECRET, value) or _is_code(key, value):
         return
-    if not is_tight and (_PLAIN_WORD.fullmatch(value) or len(value) < 3):
-        is_last = data[place + len(value)] in b'\n\r"'
-        if _EVERYDAY_WORD.match(value) or not (_IS_PASSWORD.search(key) or (is_last and (b"_" in key or len(value) > 11))):
+    if not is_tight and not scheme and (_PLAIN_WORDS.fullmatch(value) or len(value) < 3):
+        ends_line = data[place + len(value)] in b'\n\r"' and (key.isupper() or value.islower()) and b"_" in key
+        if _EVERYDAY_WORD.match(value) or not (_IS_PASSWORD.search(key) or ends_line):
             return
     yield place, place + len(value), SECRET
 
 
+def _unquoted_name(view: View, place: int, in_query: bool) -> Iterator[Match]:
+    name = _NAME.match(view.data, place)
+    value = _word_at(view.literal, place) if in_query else name[0].rstrip() if name else b""
+    if _holds(PERSON, value):
+        yield place, place + len(value), PERSON
+
+
 def _assignment(view: View, place: int) -> Iterator[Match]:
     data = view.literal
-    named = _KEY_REVERSED.match(data[place - 1 : place - MAX_KEY_LENGTH : -1])
-    key = named[2][::-1] if named else b""
-    entity, gap = entity_of_key(key.decode()), _BEFORE_VALUE.match(data, place)
-    if not (named and entity and gap):
+    named, gap = _KEY_REVERSED.match(data[place - 1 : place - MAX_KEY_LENGTH : -1]), _BEFORE_VALUE.match(data, place)
+    if not named or not gap or not (entity := entity_of_key((key := named[2][::-1]).decode())):
         return
-    start, is_equals = gap.end(), data[place - 1] == ord("=")
-    if named[1] and (named[1] == b"'" or view.quote_depth(place - named.start(1) - 1) <= view.quote_depth(start)):
-        if data[start] in b"\"'[" or _NUMBER.match(data, start):
+    start, is_tight = gap.end(), data[place - 1] == ord("=") and not gap[0]
+    if named[1] == b'"':
+        # In `"say \"password\":", "next"` the quote after the colon ends a string that holds the key.
+        if view.quote_depth(place - named.start(1) - 1) <= view.quote_depth(start) or data[start] != ord('"'):
             yield from _json_value(view, start, entity)
-        if named[1] == b'"':
-            return
+    elif named[1] and data[start] != ord('"'):
+        yield from _json_value(view, start, entity)
     elif _opens_string(view, start):
         yield from _quoted(view, start, entity)
-    elif b"\n" in gap[0] and _word_at(data, start).isalpha():
+    elif b"\n" in gap[0] and not _DIGIT.search(_word_at(data, start)):
         return
     elif entity == SECRET:
-        yield from _unquoted_secret(data, start, key.rpartition(b" ")[2], is_equals and start == place)
+        yield from _unquoted_secret(data, start, key.rpartition(b" ")[2], is_tight)
     elif entity == PERSON:
-        name = _NAME.match(view.data, start)
-        value = name[0].rstrip() if name else _word_at(data, start) if is_equals and data[place - len(named[0]) - 1] in b"?&" else b""
-        if _holds(PERSON, value):
-            yield start, start + len(value), PERSON
+        yield from _unquoted_name(view, start, is_tight and data[place - named.end() - 1] in b"?&")
 
 
 def _name_and_value(view: View, place: int) -> Iterator[Match]:
@@ -168,6 +182,7 @@ def _name_and_value(view: View, place: int) -> Iterator[Match]:
 
 def _element(view: View, place: int) -> Iterator[Match]:
     data = view.literal
+    place -= 1
     entity = entity_of_key(data[place - MAX_KEY_LENGTH : place].rpartition(b"<")[2].decode(errors="ignore"))
     if entity and (content := _CLOSING_TAG.match(data, place)) and _holds(entity, content[1]):
         yield *content.span(1), entity
@@ -193,11 +208,12 @@ def _mentioned(view: View, place: int) -> Iterator[Match]:
         return
     start = data.rfind(b" ", 0, place) + 1
     value = _word_at(data, start)
-    if len(value) >= 3 and not _CODE.match(value) and not _MEASURE.fullmatch(value) and _holds(SECRET, value):
+    if len(value) >= 3 and not _PLAIN_WORD.fullmatch(value) and not _CODE.match(value) and not _MEASURE.fullmatch(value) and _holds(SECRET, value):
         yield start, start + len(value), SECRET
 
 
 def _command_option(view: View, place: int) -> Iterator[Match]:
+    place -= view.literal[place - 1] == ord("'")
     if _opens_string(view, place):
         yield from _quoted(view, place, SECRET)
     elif (value := _word_at(view.literal, place)) and value[0] not in b"-$" and _holds(SECRET, value):
@@ -211,8 +227,8 @@ _IS = rb"(?: (?:for|of|to|on)(?: [\w.@-]+){1,3})? (?:is|was|ist|es|est|(?:change
 DETECTORS = [
     at_each(rb"""(?i)(?:%s)(?:_?\d)?(?:["']\]?|\*\*)? {0,3}[:=]""" % KEY_ENDING, _assignment),
     at_each(rb"""(?i)(?:%s)["'],\s*["']value["']:""" % KEY_ENDING, _name_and_value),
-    at_each(rb"(?i)<[\w:]*(?:%s)>" % KEY_ENDING, _element),
+    at_each(rb"(?i)(?:%s)>[^\s<]" % KEY_ENDING, _element),
     at_each(rb"(?i)%s(?: (?:for|of|to|on)(?: [\w.@-]+){1,3})? (?:is|was|ist|es|est)(?: now)?:? " % _PASSWORD, _told),
     at_each(rb"""(?i)\b(?:%s(?:%s|:? )(?:["'`]|[^\s"\x00\d]*[\d@#$%%^*])|%s(?:%s| )(?:["'`]?[^\s"\x00\d]*\d[^\s"\x00]{2}))""" % (_PASSWORD, _IS, _CREDENTIAL, _IS), _mentioned),
-    at_each(rb"(?i)--(?:[a-z]+-)?(?:password|passwd|token|api-key|secret) |identified by |sshpass -p ?|curl [^\n\x00]*(?:-u|--user) [\w.@-]+:", _command_option),
+    at_each(rb"(?i)--(?:[a-z]+-)?(?:password|passwd|token|api-key|secret) |identified by '|sshpass -p ?|curl [^\n\x00]*(?:-u|--user) [\w.@-]+:", _command_option),
 ]

@@ -12,9 +12,9 @@ from spanloom_ingestion.redaction.view import MARGIN, View
 
 _OCTET = rb"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 _IPV4 = re.compile(rb"(?<!\d)(?<!\d\.)%s(?:\.%s){3}(?!\d|\.\d{1,3}\b)" % (_OCTET, _OCTET))
-_NOBODY = (b"127.0.0.1", b"0.0.0.0", b"255.255.255.", b"255.255.0.0")  # the same on every machine
-_VERSION_MARK = re.compile(rb"(?:\b[vV]|\w[=~<>]=|\^|(?<![/\w.])[A-Z][A-Za-z]+/|(?i:\bver(?:sion)?)\W{0,4})$")
-_PRODUCT_NAME = re.compile(rb"(?:[A-Z]\w+ |[a-z][-@:])$")
+_NOBODY = (b"127.0.0.1", b"0.0.0.0", b"255.255.255.", b"255.255.0.0", b"255.0.0.0")  # the same on every machine
+_VERSION_MARK = re.compile(rb"(?:\b[vV]|[\w,][=~<>]=|\^|\xc2\xa7 ?|(?<![/\w.])[A-Z][A-Za-z]+/|(?i:\bver(?:sion)?)\W{0,4})\Z")
+_PRODUCT_NAME = re.compile(rb"(?:[A-Z]\w+ |[a-z][-@:])\Z")
 _PRE_RELEASE = re.compile(rb"(?i)[-.]?(?:alpha|beta|rc|dev|post|snapshot|final|release|jar)")
 _IPV6_BYTES = b"0123456789abcdefABCDEF:."
 _IPV6_REST = re.compile(rb"[\da-fA-F:]{0,48}+(?:\.\d{1,3}){0,3}")

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
-from spanloom_ingestion.redaction.detectors import cues, phones
-from spanloom_ingestion.redaction.detectors.cues import NOT_PERSONAL, cue_after, cue_before
+from spanloom_ingestion.redaction.detectors import phones
+from spanloom_ingestion.redaction.detectors.cues import NOT_PERSONAL, PERHAPS_PHONE, cue_after, cue_before, is_label
 from spanloom_ingestion.redaction.entities import AADHAAR, CARD, PHONE, SSN, Match
 from spanloom_ingestion.redaction.scanner import Detector
 from spanloom_ingestion.redaction.view import MARGIN, View
@@ -24,7 +25,7 @@ _TRIGGER = rb"%s(?:%s)(?:[^\da-fA-FT]|[eE][xX])" % (
     rb"(?:[^\w.-]|[^\d]\.|[\W_][-_]|[g-zG-Z][-_]?|[g-zG-Z][a-fA-F]{1,2}[-_]?)",  # not inside a decimal or a hex id
     b"|".join(
         [
-            rb"\d{7,}",
+            rb"\d{7,12}|\d{14,15}|\d{17,18}|(?:[02-9]\d|1[0-4])\d{11,17}",  # all but timestamps
             rb"\d+%s(?:\d%s?){3,}\d" % (_GAP_NOT_DOT, _GAP),
             rb"\d+\.\d+%s(?:\d%s?)+\d" % (_GAP, _GAP),
             rb"(?:\+\d{1,3}|0\d{1,4})\.\d{5,}",
@@ -33,6 +34,9 @@ _TRIGGER = rb"%s(?:%s)(?:[^\da-fA-FT]|[eE][xX])" % (
 )
 _JOINED_BEFORE = re.compile(rb"(?<=\w)(?![+(])|(?<=\w-)(?=\d)")
 _JOINED_AFTER = re.compile(rb"(?![xX]\d|[eE][xX])(?:[A-Za-z_]|-\d*[A-Za-z])")
+_FIELD_REVERSED = re.compile(rb'[",}\]\n]\d{1,14}+("? ?:"[A-Za-z_]++")')
+_UUID_PART = re.compile(rb"[\da-fA-F]{8}-[\da-fA-F]{4}-|-[\da-fA-F]{4}-[\da-fA-F]{12}")
+_PHONE_CUES = (PHONE, PERHAPS_PHONE)
 _MINUTES = re.compile(rb":\d\d(?!\d)")
 
 _ALONE = rb"(?<!\d)(?<!\d[.-])(?:%s)(?!\d|-\d{3}|\.\d*[1-9])"
@@ -56,6 +60,7 @@ _ISSUED = re.compile(
     rb"4(?:\d{12}|\d{15}|\d{17,18})|(?:5[1-5]|2[2-7]|8[126]|9[78])\d{14}|220[0-4]\d{13,15}|3\d{13,15}|3[56]\d{15,17}"
     rb"|(?:1800|2131)\d{11}|(?:5[06-9]|6\d|06)\d{10,17}|81\d{15,17}"
 )
+_MAJOR_BRAND = re.compile(rb"(?:4\d|5[1-5]|2[2-7]|6[025]|35)\d{14}|3[47]\d{13}")  # a card, even if called an id
 _TIMESTAMP = re.compile(rb"1[5-9]\d{8}(?:\d{3}){0,3}")
 _SSN = re.compile(_ALONE % rb"\d{3}([ .-]| - )\d\d\1\d{4}")
 _AADHAAR = re.compile(_ALONE % rb"(?<!\+)[1-9]\d{3}([ -]?)\d{4}\1\d{4}(?! \d{4}\b)")
@@ -79,6 +84,7 @@ def _is_card(view: View, found: re.Match[bytes], whole_run: bool) -> bool:
         cue == CARD
         or (cue not in NOT_PERSONAL and (issued or (grouped and len(digits) == 16)))
         or (issued and grouped and len(digits) >= 15)
+        or _MAJOR_BRAND.fullmatch(digits)
     )
     return bool(plausible) and view.validators.card(digits.decode())
 
@@ -105,11 +111,11 @@ def _dates(view: View, start: int, end: int) -> Iterator[Match]:
 def _ssns(view: View, start: int, end: int) -> Iterator[Match]:
     for found in _SSN.finditer(view.data, start, end):
         # Presidio turns down numbers that were never issued. In the usual dashed form, they go all the same.
-        if (found[1] == b"-" and view.data[start] != ord("+")) or (cue := cue_before(view.data, found.start())) == SSN:
+        is_usual = found[1] == b"-" and view.data[start] != ord("+")
+        cue = SSN if is_usual else cue_before(view.data, found.start())
+        plausible = found.span() == (start, end) and cue != PHONE and cue not in NOT_PERSONAL
+        if cue == SSN or (plausible and not view.validators.not_ssn(found[0].decode())):
             yield *found.span(), SSN
-        elif found.span() == (start, end) and cue != PHONE and cue not in NOT_PERSONAL:
-            if not view.validators.not_ssn(found[0].decode()):
-                yield start, end, SSN
 
 
 def _aadhaar(view: View, start: int, end: int) -> Iterator[Match]:
@@ -151,14 +157,22 @@ def _values(view: View, start: int, end: int, first_shape: int = 0) -> Iterator[
 def _without_neighbours(view: View, start: int, end: int) -> tuple[int, int]:
     """Drops a first or last group that belongs to an id (INV-2024-001234) or a time of day."""
     data = view.data
-    if _MINUTES.match(data, end) or (_JOINED_AFTER.match(data, end) and cue_after(data, end) != PHONE):
-        if not _CARD.fullmatch(data, start, end) or cue_before(data, start) != CARD:
-            end = max(data.rfind(b" ", start, end), start)
+    is_card_shaped = _MAJOR_BRAND.fullmatch(data[start:end].translate(None, _NOT_DIGITS))
+    if is_card_shaped and not _UUID_PART.search(data, start - 5, end + 6):
+        return start, end
+    if _MINUTES.match(data, end) or (_JOINED_AFTER.match(data, end) and cue_after(data, end) not in _PHONE_CUES):
+        end = max(data.rfind(b" ", start, end), start)
     is_minutes = data[start - 1] == ord(":") and data[start - 2 : start - 1].isdigit() and _MINUTES.match(data, start - 1)
-    if is_minutes or (_JOINED_BEFORE.match(data, start) and cue_before(data, start) not in cues.PERSONAL):
-        if end - start < 19 or not _CARD.fullmatch(data, start, end):
-            start = data.find(b" ", start, end) + 1 or end
+    if is_minutes or (_JOINED_BEFORE.match(data, start) and not is_label(data, start)):
+        start = data.find(b" ", start, end) + 1 or end
     return start, end
+
+
+@lru_cache(maxsize=4096)
+def _is_harmless_field(reversed_label: bytes) -> bool:
+    """JSON is full of numbers under the same few keys, such as `"order_id": `."""
+    label = reversed_label[::-1]
+    return cue_before(bytes(MARGIN) + label, MARGIN + len(label)) in NOT_PERSONAL
 
 
 def _confirm(view: View, places: Iterable[int]) -> Iterator[Match]:
@@ -166,13 +180,15 @@ def _confirm(view: View, places: Iterable[int]) -> Iterator[Match]:
     for place in places:
         if place <= end + 2:
             continue
+        if (field := _FIELD_REVERSED.match(data[place - 1 : place - MARGIN : -1])) and _is_harmless_field(field[1]):
+            continue
         inside = place - 1 if data[place - 2] <= ord("9") else place - 2
         before, after = _RUN_REVERSED.match(data[inside - 1 : inside - MARGIN : -1]), _RUN.match(data, inside)
         if not before or not after:
             continue
         start, end = inside - before.end(), after.end()
         # Most runs are timestamps, dates and ids, and are let go at once.
-        if data[start:end].isdigit():
+        if data[start:end].isdigit() and not _MAJOR_BRAND.fullmatch(data, start, end):
             cue = cue_before(data, start)
             if cue in NOT_PERSONAL or (cue != PHONE and _TIMESTAMP.fullmatch(data, start, end)):
                 continue

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from spanloom_ingestion.redaction.detectors import cues
 from spanloom_ingestion.redaction.entities import PHONE, Match
 
-MIN_DIGITS = 6
+MIN_DIGITS = 7
 _MAX_DIGITS = 17  # 15 by E.164, after a prefix for calling abroad
 _GROUP = re.compile(rb"\d+")
 _EXTENSION = re.compile(rb"(?i),? ?(?:x|ext\.?|extension) ?\d{1,6}\b")
@@ -20,10 +20,13 @@ _WITH_AREA_CODE = re.compile(rb"(?:\d{1,4}[ -]?)?\( ?(?!(?:19|20)\d\d\))\d{1,5} 
 _DECIMAL = re.compile(rb"(?:\+ ?)?(?:[1-9]\d*|0)\.\d+(?:[ /-]+\d+(?:\.\d+)?)*|(?:\d+[ /-]+)+\d+\.\d+(?: [\d. ]+)?")
 _DIALLED_WITH_DOT = re.compile(rb"\+\d{1,3}\.\d{9,12}")  # as domain registries write it
 _THOUSANDS = re.compile(rb"[1-9]\d{0,2}(?:([ .])\d{3})(?:\1\d{3})*")
-_MONEY_BEFORE = re.compile(rb"(?:[$#]|\xe2\x82[\xac\xb9]|\xc2[\xa3\xa5]) ?$")
+_MONEY_BEFORE = re.compile(rb"(?:\$|\xe2\x82[\xac\xb9]|\xc2[\xa3\xa5]) ?\Z")
 _CENTS = re.compile(rb",\d\d?\b|%")
+_HALVES = re.compile(rb"\d{3,4}\.\d{4}")
+_OWN_NUMBER = re.compile(rb"(?i)\b(?:my|his|her|our|their|your|new) number(?: is|'s)?:? \Z")
+_YEARS = re.compile(rb"(?:1[5-9]|20)\d\d(?:(?: ?[/-] ?| )(?:1[5-9]|20)\d\d)+")
 _OTHER_NUMBERS = re.compile(
-    rb"(?:1[5-9]|20)\d\d(?:(?: ?[/-] ?| )(?:1[5-9]|20)\d\d)+"  # years
+    rb"[1-9]\d*/\d+"  # so many out of so many
     rb"|(?:19|20)\d\d(?:[01]\d[0-3]\d)?[/-]\d+|(?:19|20)\d\d \d\d \d\d"  # numbered within a year or a day
     rb"|\d*0 ?- ?\d*00|[1-9]\d*(?: \d*00)+"  # round figures
     rb"|\d{5}-\d{3,4}|97[89]-\d[\d-]+|\d-\d+-\d+-\d"  # postcodes and ISBNs
@@ -47,28 +50,41 @@ def _is_phone(data: bytes, start: int, end: int, cue: str | None) -> bool:
     text = data[start:end]
     groups = _GROUP.findall(text)
     count = sum(map(len, groups))
-    if _DECIMAL.fullmatch(text) and not text.startswith(b"0" + groups[0][1:2] if len(groups[0]) > 1 else b"\x00"):
-        return bool(_DIALLED_WITH_DOT.fullmatch(text)) or (cue == PHONE and len(groups[0]) > 2 and len(groups[-1]) > 3)
+    if count < MIN_DIGITS or len(groups[0]) > _MAX_DIGITS or _YEARS.fullmatch(text):
+        return False
+    if _DECIMAL.fullmatch(text):
+        return bool(_DIALLED_WITH_DOT.fullmatch(text)) or (cue == PHONE and _HALVES.fullmatch(text) is not None)
     if text.startswith((b"+", b"(+")):
-        return 8 <= count <= 2 * _MAX_DIGITS and groups[0][0] != ord("0") and len(groups[0]) <= 15 or cue == PHONE
-    if _MONEY_BEFORE.search(data, start - 4, start) and cue != PHONE:
-        return False
-    following = cues.cue_after(data, end)
-    if cue == PHONE or following == PHONE:
-        return count >= 7 and len(groups[0]) <= _MAX_DIGITS and following != cues.QUANTITY
-    if not 7 <= count <= _MAX_DIGITS:
-        return False
+        return cue == PHONE or (count >= 8 and not groups[0].startswith(b"0"))
     if _WITH_AREA_CODE.fullmatch(text):
         return True
-    if cue in cues.NOT_PERSONAL or cue == cues.ACCOUNT or following == cues.QUANTITY:
+    following = cues.cue_after(data, end)
+    if following == cues.QUANTITY or _MONEY_BEFORE.search(data, start - 4, start):
         return False
+    if PHONE in (cue, following) or _OWN_NUMBER.search(data, start - 24, start):
+        return True
+    if count > _MAX_DIGITS:
+        return False
+    is_something_else = cue in cues.NOT_PERSONAL or cue == cues.ACCOUNT
     if len(groups) == 1:
-        is_power_of_two = int(text).bit_count() == 1 or (int(text) + 1).bit_count() == 1
-        is_number = not text.startswith(b"0") and (_JSON_NUMBER.search(data, start - 3, start) or text.endswith(b"0000"))
-        return bool(_BARE.fullmatch(text)) and not is_power_of_two and not is_number
+        return not is_something_else and _is_bare_phone(data, start, text)
+    if cues.PERHAPS_PHONE in (cue, following) and not _OTHER_NUMBERS.fullmatch(text):
+        return True
     if text.startswith(b"0"):
-        return count >= 8 and (len(groups[0]) > 1 or len(groups[1]) > 1 < len(groups[-1])) and (count <= 13 or text[1] == ord("0"))
-    return count <= 13 and _is_grouped_like_a_phone(data, text, end, groups)
+        has_trunk_prefix = max(len(groups[0]), min(len(groups[1]), len(groups[-1]))) > 1
+        is_long_enough = 8 <= count <= (_MAX_DIGITS if text.startswith(b"00") else 13)
+        return has_trunk_prefix and is_long_enough and (b" " in text or not is_something_else)
+    return not is_something_else and count <= 13 and _is_grouped_like_a_phone(data, text, end, groups)
+
+
+def _is_bare_phone(data: bytes, start: int, text: bytes) -> bool:
+    """For digits with no separator and no telling word near them."""
+    if not _BARE.fullmatch(text) or data[start - 1] in b"/-#":
+        return False
+    if text.startswith(b"0"):
+        return True
+    is_round = text.endswith(b"0000") or 1 in (int(text).bit_count(), (int(text) + 1).bit_count())
+    return not is_round and not _JSON_NUMBER.search(data, start - 3, start)
 
 
 def _is_grouped_like_a_phone(data: bytes, text: bytes, end: int, groups: list[bytes]) -> bool:
@@ -77,12 +93,13 @@ def _is_grouped_like_a_phone(data: bytes, text: bytes, end: int, groups: list[by
     if _OTHER_NUMBERS.fullmatch(text) or min(sizes[1:]) < 2 or b"(" in text or b")" in text or b" - " in text:
         return False
     if _THOUSANDS.fullmatch(text):
-        return sizes in ([3, 3, 3], [2, 3, 3]) and b" " in text and groups[-1] != b"000" and not _CENTS.match(data, end)
+        is_amount = b"." in text or groups[-1] == b"000" or _CENTS.match(data, end)
+        return sizes in ([3, 3, 3], [2, 3, 3]) and not is_amount
     if b"." in text:
         return sum(sizes) >= 9 and min(sizes) >= 2 and max(sizes) <= 4
     if max(sizes) == 2:  # in pairs, as in Denmark, unless it is a list
-        return len(groups) in (4, 5) and groups != sorted(groups) and groups != sorted(groups, reverse=True)
-    return sum(sizes) >= 8 and max(sizes) <= 9 or sizes == [3, 4]
+        return len(groups) in (4, 5) and groups not in (sorted(groups), sorted(groups, reverse=True))
+    return sizes == [3, 4] or (sum(sizes) >= 8 and max(sizes) <= 9)
 
 
 def find(data: bytes, start: int, end: int, cue: str | None) -> Iterator[Match]:

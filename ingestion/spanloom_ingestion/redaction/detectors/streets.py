@@ -28,20 +28,21 @@ POSSIBLE_TYPE = any_of(
 LEADING_TYPE = any_of(
     r"""
     rue avenue boulevard bd chemin impasse allée quai viale piazza piazzale corso vicolo strada contrada borgo calle
-    c/ c\. avenida avda\.? av\. paseo plaza camino carrera carretera ronda pasaje callejón calzada glorieta cuesta rambla
-    urbanización carrer rua rúa r\. travessa alameda praça largo estrada rodovia ul\. ulica al\. aleja pl\. plac os\.
+    c/ avenida avda\.? av\. paseo plaza camino carrera carretera ronda pasaje callejón calzada glorieta cuesta rambla
+    urbanización carrer rua rúa r\. travessa alameda praça largo estrada rodovia trecho residencial conjunto ladeira viela quadra
+    privada calz\. circuito prolongación cerrada andador ul\. ulica aleja al\. pl\. plac os\.
     osiedle ulice náměstí nám\. trg cesta str\. bulevardul aleea calea jalan jl\. gang gg\. đường
     ул\.? улица пр\. проспект пер\. переулок бул\. наб\. ш\. алл\. вул\. вулиця Λεωφόρος Λεωφ\. Οδός
     """
 )
 # The same, but also everyday English, so they need their capital.
-CAPITALISED_LEADING_TYPE = any_of("Via Place Route Cours Canale Rotonda Incrocio Stretto")
+CAPITALISED_LEADING_TYPE = any_of("Via Cours Canale Rotonda Incrocio Stretto")
 # Ending the name, with the number last: Hauptstraße 5.
 ENDING = any_of(
     r"""
-    stra(?:ß|ss)e str\.? weg gasse platz allee ufer damm chaussee straat laan plein gracht kade dreef singel steeg dijk
-    gatan vägen gränd torget stigen vej gade vænget stræde allé veien vegen gata gaten katu kuja polku [aeinosuy]tie braut vegur
+    stra(?:ß|ss)e str\.? weg gasse platz allee ufer damm chaussee straat laan plein gracht kade dreef boulevard singel steeg dijk
+    gatan vägen gränd torget stigen vej gade vænget stræde allé veien vegen gata gaten katu kuja polku bulevardi kaari [aeinosuy]tie braut vegur
     stræti utca ~u\. ~út ~útja körút ~tér ~köz ulica cesta ~iela ~g\. gatvė ~tee tänav ~mnt caddesi ~cad\. sokak ~sok\.
     """
 )
-UNIT = any_of(r"apt\.? apartment suite ste\.? flat unit floor fl\.? room piso puerta apto\.? depto\.? studio app\.? кв\.")
+UNIT = any_of(r"apt\.? apartment level interior int\. edif\. стр\. к\. корп\. д\. suite ste\.? flat unit floor fl\.? room piso puerta apto\.? depto\.? studio app\.? кв\.")

@@ -24,7 +24,7 @@ _KEY_BODY = re.compile(rb"(?:[\w\s+/=:,.>-]|-(?!----))*?(?:-----END [A-Z ]+-----
 
 def _shape(head: bytes, rest: bytes, *, label: bytes = rb"[^A-Za-z\d]", can_be_words: bool = False) -> Detector:
     """The secret is `head`, which has a bounded length, and `rest`. The `label` before it stays."""
-    up_to_rest, remainder = re.compile(rb"(?:%s)(%s)$" % (label, head)), re.compile(rest)
+    up_to_rest, remainder = re.compile(rb"(?:%s)(%s)\Z" % (label, head)), re.compile(rest)
 
     def confirm(view: View, place: int) -> Iterator[Match]:
         found, more = up_to_rest.search(view.literal, place - _LOOK_BACK, place), remainder.match(view.literal, place)
