@@ -38,4 +38,5 @@ def configure_logging() -> None:
     handler.setFormatter(Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for talkative in ("clickhouse_connect", "urllib3"):  # they log statements and URLs; we report their errors
-        logging.getLogger(talkative).setLevel(logging.CRITICAL)
+        logger = logging.getLogger(talkative)
+        logger.handlers, logger.propagate = [logging.NullHandler()], False  # a level would be reset by later imports
