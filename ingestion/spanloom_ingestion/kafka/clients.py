@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -18,6 +21,28 @@ Client = TypeVar("Client", Producer, Consumer, AdminClient)
 TIMEOUT_SECONDS = 4
 MESSAGE_BYTES = 7 * MEBIBYTE
 DEAD_LETTER_BYTES = 8 * MEBIBYTE  # a dead letter wraps a whole message
+REPEAT_SECONDS = 60
+
+
+class SkipRepeats(logging.Filter):
+    """While a broker is away, librdkafka reports each try to connect: twenty a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[str] = set()
+        self._forget_at = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if time.monotonic() > self._forget_at:
+            self._seen, self._forget_at = set(), time.monotonic() + REPEAT_SECONDS
+        gist = re.sub(r"\d+", "", record.getMessage())
+        is_new = gist not in self._seen
+        self._seen.add(gist)
+        return is_new
+
+
+library_log = logging.getLogger("librdkafka")  # a client writes to it when it is polled
+library_log.addFilter(SkipRepeats())
 
 
 def open_producer(settings: Settings, message_bytes: int = MESSAGE_BYTES) -> Producer:
@@ -57,7 +82,7 @@ def _open(kind: type[Client], settings: Settings, usual: dict[str, Any], fixed: 
     """The operator's properties outrank the `usual` ones, but not those on which delivery depends."""
     if not settings.kafka_brokers:
         raise InvalidInputError("No Kafka is configured. Name its brokers in SPANLOOM_KAFKA_BROKERS.")
-    usual = {"client.id": "spanloom", "reconnect.backoff.max.ms": 1000} | usual
+    usual = {"client.id": "spanloom", "reconnect.backoff.max.ms": 1000, "logger": library_log} | usual
     # A topic that the broker made by itself would keep unredacted text for a week.
     fixed = {"bootstrap.servers": settings.kafka_brokers, "allow.auto.create.topics": False} | fixed
     config: dict[str, Any] = usual | settings.kafka_config | fixed

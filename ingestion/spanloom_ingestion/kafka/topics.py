@@ -42,8 +42,11 @@ def ensure_topics(settings: Settings) -> None:
         _new_topic(dead_letter_topic(settings), 1, DEAD_LETTER_BYTES),
     ]
     admin = open_admin(settings)
-    with kafka_failures():
-        cluster = admin.list_topics(timeout=TIMEOUT_SECONDS)
+    try:
+        with kafka_failures():
+            cluster = admin.list_topics(timeout=TIMEOUT_SECONDS)
+    finally:
+        admin.poll(0)  # logs the cause, such as a wrong password
     for topic in wanted:
         if topic.topic not in cluster.topics:
             _create(admin, topic)

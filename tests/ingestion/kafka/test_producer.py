@@ -10,7 +10,8 @@ from confluent_kafka.admin import ConfigResource
 from spanloom_core.control.projects import save_settings
 from spanloom_core.errors import InvalidInputError, StoreUnavailableError
 from spanloom_core.project_settings import ProjectSettings
-from spanloom_ingestion.kafka.clients import open_admin
+from spanloom_ingestion.kafka import topics
+from spanloom_ingestion.kafka.clients import SkipRepeats, library_log, open_admin
 from spanloom_ingestion.kafka.envelope import decode_batch, raw_envelopes
 from spanloom_ingestion.kafka.topics import dead_letter_topic, worker_lag
 from tests.support.kafka import MockBroker, messages_in, needs_real_broker, wait_until_consumed
@@ -105,6 +106,16 @@ def test_nothing_is_acknowledged_while_the_broker_is_away(path_with):
         for _ in range(2):
             with pytest.raises(StoreUnavailableError, match="Kafka"):
                 path.send(path.span())
+
+
+def test_a_broker_that_is_away_is_named_once_in_the_log(path_with, caplog, monkeypatch):
+    monkeypatch.setattr(topics, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(library_log, "filters", [SkipRepeats()])
+    with closing(MockBroker()) as broker:
+        settings = broker.new_settings()
+        broker.kill()
+        path_with(**settings)
+    assert 1 <= caplog.text.count(f"{broker.address} failed: Connection refused") <= 2
 
 
 def test_security_properties_reach_the_client(path_with, broker):
