@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from dateutil import parser, tz
 
 YEAR_LAST = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
+THREE_PAIRS = re.compile(r"(?:\d\d-\d\d?-\d\d|\d{6})(?!\d)")
 SERIAL = re.compile(r"[3-7]\d{4}(?:\.\d+)?")
 SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 # dateutil reads UTC+2 the POSIX way, as two hours behind.
@@ -29,10 +30,10 @@ class DateReader:
         if SERIAL.fullmatch(text):  # a date cell formatted as a number
             return SERIAL_ZERO + timedelta(seconds=round(float(text) * 86_400))
         found = YEAR_LAST.match(text)
+        if THREE_PAIRS.match(text):
+            raise ValueError("may start with the year or end with it; write it as YYYY-MM-DD")
         if found is None:
             return _parse(text, day_first=False)
-        if found[2] == "-" and len(found[4]) == 2:
-            raise ValueError("may start with the year or end with it; write it as YYYY-MM-DD")
         if found[2] == ".":
             return _parse(text, day_first=True)
         readings = {_parse(text, day_first) for day_first in self._day_first or (True, False)}

@@ -6,10 +6,11 @@ import csv
 import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from spanloom_core.errors import InvalidInputError
 
@@ -18,6 +19,10 @@ ZIP_SIGNATURE = b"PK\x03\x04"
 MAX_TITLE_ROWS = 50
 
 Line = tuple[int, list[str]]  # the number that an editor shows, and the cells
+
+
+class QuotationError(InvalidInputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ def read_table(
     """The header is the first row that has all `required` columns, under any delimiter or on any sheet."""
     nearest: tuple[int, set[str]] = (0, set())
     for delimiter, lines in _readings(content):
-        for line, headings in islice(lines, MAX_TITLE_ROWS):
+        for line, headings in _first_lines(lines):
             names = [name_of(heading) for heading in headings]
             found = set(required).intersection(names)
             if len(found) == len(required):
@@ -71,22 +76,29 @@ def _readings(content: bytes) -> Iterator[tuple[str, Iterator[Line]]]:
 
         yield from (("", lines) for lines in read_sheets(content))
         return
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None:
-        raise InvalidInputError("The file is not text. Save it as CSV in UTF-8, or as .xlsx.")
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     for delimiter in DELIMITERS:
-        yield delimiter, _split(str(decoded), delimiter)
+        yield delimiter, _split(text, delimiter)
 
 
 def _split(text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    # The added empty line comes back as a row of its own unless an open quotation swallows it.
+    reader = csv.reader(io.StringIO(text + "\r\n\r\n", newline=""), delimiter=delimiter, skipinitialspace=True)
+    last: Line = (1, [])
     line = 1
     try:
         for cells in reader:
-            yield line, cells
+            yield (last := (line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InvalidInputError(f"Line {line}: a quotation mark may not be closed ({error}).") from error
+        raise QuotationError(f"Line {line}: a cell is too long, or a quotation mark is not closed.") from error
+    if last[1]:
+        raise QuotationError(f"Line {last[0]}: a quotation mark is not closed.")
+
+
+def _first_lines(lines: Iterator[Line]) -> Iterator[Line]:
+    with suppress(QuotationError):  # under the wrong delimiter, a sound file's quotations may seem open
+        yield from islice(lines, MAX_TITLE_ROWS)
 
 
 def _refuse_repeats(line: int, names: list[str]) -> None:
