@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from spanloom_ingestion.dialects.values import Attributes, as_dict, as_text, parse_json
+from spanloom_ingestion.dialects.values import Attributes, as_dict, as_text, check_count, parse_json
 
 _LIST_KEYS = ("documents", "output", "results", "nodes", "docs")
 _CONTENT_KEYS = ("content", "page_content", "pageContent", "text", "document", "chunk")
@@ -17,6 +17,7 @@ def to_documents(value: Any) -> list[Attributes] | None:
         value = next((value[key] for key in _LIST_KEYS if type(value.get(key)) is list), None)
     if type(value) is not list or not value:
         return None
+    check_count(value, "documents")
     return [_document(item) for item in value]
 
 

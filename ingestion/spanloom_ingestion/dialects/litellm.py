@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 from typing import Any
@@ -26,7 +25,8 @@ def _token_as_json(match: re.Match[str]) -> str:
     token = match[0]
     if token in _CONSTANTS:
         return _CONSTANTS[token]
-    return json.dumps(ast.literal_eval(token) if "\\" in token else token[1:-1])
+    text = token[1:-1]
+    return json.dumps(text.encode("ascii", "backslashreplace").decode("unicode_escape") if "\\" in text else text)
 
 
 def parse_repr(value: Any) -> Any:
@@ -35,7 +35,7 @@ def parse_repr(value: Any) -> Any:
         return value
     try:
         as_json = _REPR_TOKEN.sub(_token_as_json, value)
-    except (SyntaxError, ValueError):
+    except UnicodeDecodeError:
         return value
     parsed = parse_json(as_json)
     return value if parsed is as_json else parsed

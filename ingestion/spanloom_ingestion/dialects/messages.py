@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from spanloom_ingestion.dialects.values import Attributes, as_dict, as_list, as_text, first, parse_json
+from spanloom_ingestion.dialects.values import Attributes, as_dict, as_list, as_text, check_count, first, parse_json
 
 Message = dict[str, Any]
 
@@ -41,6 +41,7 @@ def to_messages(value: Any, role: str) -> list[Message]:
     """`value` is a text, a message, a part of one, or a list of those. `role` is for those that name none."""
     if type(value) is not list:
         return [] if value is None or value == "" else _read_message(value, role)
+    check_count(value, "messages")
     if len(value) == 2 and type(value[0]) is str and value[0] in _ROLES:  # LangChain's ("user", "Hi")
         return _from_parts(_ROLES[value[0]], value[1], {})
     if value and all(_is_part(item) and item.get("type") != "function_call_output" for item in value):

@@ -1,14 +1,17 @@
-"""Plain JSON values out of whatever a library sent, within a limit of nesting."""
+"""Plain JSON values out of whatever a library sent, within limits of size and nesting."""
 
 from __future__ import annotations
 
 import json
 import math
 import re
+from collections.abc import Sized
 from typing import Any
 
 import msgspec
 
+# OpenInference writes up to ten attributes for each message of a chat, and MLflow an event for each chunk of a stream.
+MAX_ENTRIES = 50_000
 MAX_DEPTH = 64
 TOO_DEEP = f"a value is nested more than {MAX_DEPTH} levels deep"
 
@@ -20,6 +23,11 @@ _decode = msgspec.json.Decoder().decode
 
 class RejectedError(ValueError):
     """One span or log record cannot be accepted. The message goes back to the sender, and quotes none of its data."""
+
+
+def check_count(entries: Sized, what: str) -> None:
+    if len(entries) > MAX_ENTRIES:
+        raise RejectedError(f"it has more than {MAX_ENTRIES:,} {what}")
 
 
 def plain_float(number: float) -> float | str:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from spanloom_ingestion.dialects.values import Attributes, RejectedError
+from spanloom_ingestion.dialects.values import Attributes
 
 Signal = Literal["traces", "logs"]
 Encoding = Literal["protobuf", "json"]
-
-# OpenInference writes up to ten attributes for each message of a chat, and MLflow an event for each chunk of a stream.
-MAX_ENTRIES = 50_000
 
 
 class UndecodableError(ValueError):
@@ -25,8 +22,3 @@ class Codec(NamedTuple):
     id: Callable[[Any], bytes]
     time: Callable[[Any], int]
     string: Callable[[Any], str]
-
-
-def check_count(entries: Sized, what: str) -> None:
-    if len(entries) > MAX_ENTRIES:
-        raise RejectedError(f"it has more than {MAX_ENTRIES:,} {what}")

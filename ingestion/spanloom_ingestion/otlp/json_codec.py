@@ -15,12 +15,13 @@ from spanloom_ingestion.dialects.values import (
     TOO_DEEP,
     Attributes,
     RejectedError,
+    check_count,
     plain,
     plain_bytes,
     plain_float,
     strict_json,
 )
-from spanloom_ingestion.otlp.codec import Codec, Signal, UndecodableError, check_count
+from spanloom_ingestion.otlp.codec import Codec, Signal, UndecodableError
 
 
 class _Message(Struct, rename="camel", gc=False):

@@ -18,8 +18,16 @@ from opentelemetry.proto.resource.v1 import resource_pb2
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from spanloom_ingestion.dialects.media import is_vector, vector_marker
-from spanloom_ingestion.dialects.values import MAX_DEPTH, TOO_DEEP, Attributes, RejectedError, plain_bytes, plain_float
-from spanloom_ingestion.otlp.codec import Codec, Signal, UndecodableError, check_count
+from spanloom_ingestion.dialects.values import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Attributes,
+    RejectedError,
+    check_count,
+    plain_bytes,
+    plain_float,
+)
+from spanloom_ingestion.otlp.codec import Codec, Signal, UndecodableError
 
 
 def _schema(*, strings_as_bytes: bool) -> descriptor_pool.DescriptorPool:

@@ -13,19 +13,23 @@ from spanloom_ingestion.dialects.draft import Draft, Event
 from spanloom_ingestion.dialects.events import EVALUATION, score_of
 from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH
 from spanloom_ingestion.dialects.media import may_hold_media, strip_media
-from spanloom_ingestion.dialects.values import Attributes, RejectedError, as_text
+from spanloom_ingestion.dialects.values import Attributes, RejectedError, as_text, check_count
 from spanloom_ingestion.model import Batch, LogRecord, Span, Text
 from spanloom_ingestion.normalise import Resource, normalise_resource, normalise_span
 from spanloom_ingestion.normalise_logs import normalise_log
 from spanloom_ingestion.otlp import json_codec, protobuf_codec
-from spanloom_ingestion.otlp.codec import Codec, Encoding, Signal, UndecodableError, check_count
+from spanloom_ingestion.otlp.codec import Codec, Encoding, Signal, UndecodableError
 
 MAX_RECORDS = 100_000  # in one request; the Collector's batches hold 8,192
+MAX_EVENTS_AND_LINKS = 500_000  # in one request
+MAX_DELIMITERS = 5_000_000
 MAX_REPEATED_RESOURCE_TEXT = 2**27  # each span carries its resource's attributes, so a small request could swell
 # The years 2000 to 2099. An earlier time was given in the wrong unit, and ClickHouse's DateTime ends in 2106.
 EARLIEST_NS, LATEST_NS = 946_684_800 * 10**9, 4_102_444_800 * 10**9
 
 _CODECS = {"protobuf": protobuf_codec.CODEC, "json": json_codec.CODEC}
+# Every small value brings one of these: a protobuf tag or length that is no whitespace, or JSON's punctuation.
+_DELIMITERS = bytes(code for code in range(32) if code not in b"\t\n\r") + b"{[,"
 _NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
 _STATUS_ERROR = (2, "2", "STATUS_CODE_ERROR")
 
@@ -43,6 +47,9 @@ def read_request(body: bytes, signal: Signal, encoding: Encoding) -> Reading:
 
     A bad span or log record is rejected alone. Raises `UndecodableError` when the request as a whole is unreadable.
     """
+    # A value of two bytes takes a hundred times that once parsed, so the parser must not be the one to count them.
+    if len(body) > MAX_DELIMITERS and len(body) - len(body.translate(None, _DELIMITERS)) > MAX_DELIMITERS:
+        raise UndecodableError("The request holds millions of separate values; send smaller batches.")
     codec = _CODECS[encoding]
     reader = _Reader(codec, signal, may_hold_media(body))
     for group in codec.parse(body, signal):
@@ -60,6 +67,7 @@ class _Reader:
         self.batch = Batch()
         self.rejections: Counter[str] = Counter()
         self.records = 0
+        self.events_and_links = 0
         self.resource_text = 0
         self.last_log_time: dict[bytes, int] = {}
 
@@ -68,10 +76,10 @@ class _Reader:
         is_traces = self.signal == "traces"
         read = self._read_span if is_traces else self._read_log
         scopes = (group.scope_spans if is_traces else group.scope_logs) or ()
-        self._count(max(len(scopes), 1))
+        self._count_records(len(scopes) or 1)  # empty groups take work too
         batches = [(scope.scope, (scope.spans if is_traces else scope.log_records) or ()) for scope in scopes]
         count = sum(len(records) for _, records in batches)
-        self._count(count - len(scopes) if count > len(scopes) else 0)
+        self._count_records(max(count - len(scopes), 0))
         if not count:
             return
         try:
@@ -87,10 +95,16 @@ class _Reader:
                 except RejectedError as error:
                     self.rejections[str(error)] += 1
 
-    def _count(self, records: int) -> None:
+    def _count_records(self, records: int) -> None:
         self.records += records
         if self.records > MAX_RECORDS:
             raise UndecodableError(f"The request holds more than {MAX_RECORDS:,} records; send smaller batches.")
+
+    def _count_entries(self, entries: Any, what: str) -> None:
+        check_count(entries, what)
+        self.events_and_links += len(entries)
+        if self.events_and_links > MAX_EVENTS_AND_LINKS:
+            raise RejectedError(f"the request holds more than {MAX_EVENTS_AND_LINKS:,} events and links")
 
     def _read_resource(self, message: Any, spans: int) -> Resource:
         resource = normalise_resource(self.codec.attributes(message.attributes) if message else {})
@@ -141,7 +155,7 @@ class _Reader:
             self._add_score(event, trace_id, span_id, resource)
 
     def _events(self, messages: Any, default_time: int) -> list[Event]:
-        check_count(messages, "events")
+        self._count_entries(messages, "events")
         codec = self.codec
         return [
             Event(
@@ -153,7 +167,7 @@ class _Reader:
         ]
 
     def _links(self, messages: Any) -> list[Attributes]:
-        check_count(messages, "links")
+        self._count_entries(messages, "links")
         codec = self.codec
         return [
             {

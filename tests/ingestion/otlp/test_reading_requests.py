@@ -4,10 +4,9 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spanloom_ingestion.dialects.values import MAX_DEPTH
+from spanloom_ingestion.dialects.values import MAX_DEPTH, MAX_ENTRIES
 from spanloom_ingestion.otlp import UndecodableError, read_request
-from spanloom_ingestion.otlp.codec import MAX_ENTRIES
-from spanloom_ingestion.otlp.reader import MAX_RECORDS
+from spanloom_ingestion.otlp.reader import MAX_DELIMITERS, MAX_RECORDS
 from tests.support.otlp import chat_span, event, span, trace_request
 from tests.support.reading import normalised, read_one, read_spans
 
@@ -102,6 +101,7 @@ BAD_SPANS = {
     "milliseconds": (lambda: span(start=START // 10**6), "nanoseconds"),
     "far future": (lambda: span(start=2**63), "nanoseconds"),
     "deep JSON": (lambda: span("secret", {"input.value": "[" * 100 + "]" * 100}), "levels deep"),
+    "endless chat": (lambda: span("secret", {"gen_ai.input.messages": json.dumps([{}] * 50_001)}), "messages"),
     "bottomless JSON": (lambda: span("secret", {"gen_ai.input.messages": "[" * 10**6}), "levels deep"),
 }
 
@@ -159,6 +159,18 @@ def test_a_span_with_too_many_entries_is_rejected_alone(entries):
 def test_a_request_with_too_many_spans_is_refused():
     with pytest.raises(UndecodableError, match="smaller batches"):
         read_spans([Span()] * (MAX_RECORDS + 1))
+
+
+@pytest.mark.parametrize(("encoding", "value"), [("protobuf", b"\x0a\x00"), ("json", b"[")])
+def test_millions_of_tiny_values_are_refused_before_they_are_parsed(encoding, value):
+    with pytest.raises(UndecodableError, match="millions of separate values"):
+        read_request(value * (MAX_DELIMITERS + 1), "traces", encoding)
+
+
+def test_events_and_links_are_limited_across_a_request(monkeypatch):
+    monkeypatch.setattr("spanloom_ingestion.otlp.reader.MAX_EVENTS_AND_LINKS", 5)
+    reading = read_spans([span(events=[event("chunk")] * 3), span(events=[event("chunk")] * 3), span()])
+    assert (len(reading.batch.spans), reading.rejected) == (2, 1)
 
 
 def test_a_huge_resource_cannot_be_multiplied_by_many_spans():
