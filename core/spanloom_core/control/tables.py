@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 
-from sqlalchemy import JSON, Column, DateTime, Dialect, ForeignKey, Integer, MetaData, String, Table, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    Column,
+    Date,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    TypeDecorator,
+)
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -61,4 +73,23 @@ tombstones = Table(
     Column("kind", String, primary_key=True),  # "trace" or "user"
     Column("subject", String, primary_key=True),  # a trace id in hex, or a user's hash
     Column("erased_at", UtcTime, nullable=False, default=now),
+    Column("removed_at", UtcTime),  # when the text stored until then was gone
+    Column("swept_at", UtcTime, index=True),  # when whatever had been in flight was gone too
+)
+
+# Past days whose packs are known to hold nothing that no span refers to.
+tidy_days = Table(
+    "tidy_days",
+    metadata,
+    Column("project", ForeignKey("projects.name"), primary_key=True),
+    Column("day", Date, primary_key=True),
+)
+
+canary_probes = Table(
+    "canary_probes",
+    metadata,
+    Column("trace_id", String, primary_key=True),
+    Column("sent_at", UtcTime, nullable=False),
+    Column("outcome", String, nullable=False),
+    Column("detail", String, nullable=False),
 )

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from obstore.store import LocalStore, from_url
@@ -37,6 +37,13 @@ def pack_path(project: str, day: date, pack: str) -> str:
     return f"{project}/{day.isoformat()}/{pack}.pack"
 
 
+def places_by_pack(index_rows: Iterable[dict[str, Any]]) -> dict[str, list[Place]]:
+    by_pack: dict[str, list[Place]] = defaultdict(list)
+    for row in index_rows:
+        by_pack[row.pop("pack")].append(Place(**row))
+    return dict(by_pack)
+
+
 class TextStore:
     def __init__(self, objects: ObjectStore, warehouse: Warehouse) -> None:
         self.objects = objects
@@ -57,23 +64,32 @@ class TextStore:
 
     def read(self, project: str, day: date, hashes: Collection[bytes]) -> dict[bytes, bytes]:
         """Those of the parts that are stored."""
+        found: dict[bytes, bytes] = {}
+        gone: list[str] = []  # packs that were rewritten or removed; their other parts have moved by then
+        wanted = set(hashes)
+        while wanted and (places := self._locate(project, day, wanted, gone)):
+            paths = [pack_path(project, day, pack) for pack in places]
+            with ThreadPoolExecutor(PARALLEL_READS) as pool:
+                for pack, parts in zip(places, pool.map(self.read_places, paths, places.values()), strict=True):
+                    found |= parts
+                    if not parts:
+                        gone.append(pack)
+            wanted = {place.hash for group in places.values() for place in group} - found.keys()
+        return found
+
+    def _locate(self, project: str, day: date, hashes: set[bytes], gone: list[str]) -> dict[str, list[Place]]:
         rows = self._warehouse.rows(
             """
             SELECT pack, hash, frame_start, frame_size, start, size
             FROM bronze.text_index
-            WHERE project = {project:String} AND day = {day:Date}
+            WHERE project = {project:String} AND day = {day:Date} AND pack NOT IN {gone:Array(String)}
                 AND hash IN (SELECT toFixedString(unhex(arrayJoin({hashes:Array(String)})), 16))
             ORDER BY pack DESC
             LIMIT 1 BY hash
             """,
-            {"project": project, "day": day, "hashes": [digest.hex() for digest in hashes]},
+            {"project": project, "day": day, "gone": gone, "hashes": [digest.hex() for digest in hashes]},
         )
-        by_pack: dict[str, list[Place]] = defaultdict(list)
-        for row in rows:
-            by_pack[pack_path(project, day, row.pop("pack"))].append(Place(**row))
-        with ThreadPoolExecutor(PARALLEL_READS) as pool:
-            found = pool.map(self.read_places, by_pack.keys(), by_pack.values())
-            return {digest: text for parts in found for digest, text in parts.items()}
+        return places_by_pack(rows)
 
     def read_places(self, path: str, places: Iterable[Place]) -> dict[bytes, bytes]:
         places = list(places)

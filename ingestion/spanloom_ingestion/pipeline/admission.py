@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from spanloom_core.control.projects import Project
-from spanloom_core.control.tombstones import find_tombstones
+from spanloom_core.control.tombstones import bury_traces, find_tombstones
 from spanloom_core.stores import Stores
 from spanloom_core.users import user_hasher
 from spanloom_ingestion.model import Batch
@@ -34,8 +34,11 @@ def _erased_traces(stores: Stores, project: Project, batch: Batch) -> set[bytes]
     records += [(log.trace_id, log.user, log.time_ns) for log in batch.logs]
     trace_ids = {trace_id for trace_id, _, _ in records}
     found = find_tombstones(stores.control, project.name, trace_ids, {user for _, user, _ in records if user})
-    return found.traces | {
+    of_erased_users = {
         trace_id
         for trace_id, user, time_ns in records
         if user in found.users and time_ns <= found.users[user].timestamp() * 1e9
     }
+    # Their other spans, which need not name the user, may be stored already or come later.
+    bury_traces(stores.control, project.name, of_erased_users - found.traces)
+    return found.traces | of_erased_users

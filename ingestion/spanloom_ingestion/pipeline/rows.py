@@ -47,6 +47,7 @@ TEXT_COLUMNS: Columns = {
     "record_id": ("record_id", pa.uint64()),
     "time": ("time", TIME),
     "position": ("position", pa.uint32()),
+    "user_hash": ("user", pa.string()),
     "parts": ("parts", pa.list_(pa.binary(16))),
     "input_preview": ("input_preview", pa.binary()),
     "output_preview": ("output_preview", pa.binary()),

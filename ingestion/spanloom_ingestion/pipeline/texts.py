@@ -9,7 +9,7 @@ import msgspec
 from blake3 import blake3
 
 from spanloom_core.text.outline import WITHHELD, cut
-from spanloom_ingestion.model import Batch, Text
+from spanloom_ingestion.model import Batch, LogRecord, Span, Text
 from spanloom_ingestion.pipeline.previews import preview_source, shorten
 from spanloom_ingestion.redaction import Redactor, is_sensitive_key
 
@@ -25,6 +25,7 @@ class TextRow(msgspec.Struct, gc=False):
     parts: list[bytes]
     input_preview: bytes  # at first the hash of its source
     output_preview: bytes
+    user: str
 
 
 @dataclass
@@ -58,9 +59,9 @@ class Parts:
 def redact_text(batch: Batch, redactor: Redactor, key: bytes, stored: set[bytes]) -> RedactedText:
     """`stored` holds the hashes of parts that need neither redacting nor storing again."""
     parts = Parts(key)
-    rows = [_row(parts, span.trace_id, span.span_id, span.start_ns, span.text) for span in batch.spans if span.text]
+    rows = [_row(parts, span, span.start_ns, span.text) for span in batch.spans if span.text]
     for position, log in enumerate(batch.logs):
-        row = _row(parts, log.trace_id, log.span_id, log.time_ns, log.text)
+        row = _row(parts, log, log.time_ns, log.text)
         row.position = position
         row.record_id = int.from_bytes(blake3(b"".join([b"%d" % log.time_ns, *row.parts])).digest(length=8)) | 1
         rows.append(row)
@@ -81,7 +82,7 @@ def redact_text(batch: Batch, redactor: Redactor, key: bytes, stored: set[bytes]
     return RedactedText(rows, new_parts, sum(map(len, wanted.values())), len(withheld))
 
 
-def _row(parts: Parts, trace_id: bytes, span_id: bytes, time_ns: int, text: Text) -> TextRow:
+def _row(parts: Parts, record: Span | LogRecord, time_ns: int, text: Text) -> TextRow:
     strings: list[str] = []
     outline = {
         field: cut(value, strings, keeps_value)
@@ -90,4 +91,4 @@ def _row(parts: Parts, trace_id: bytes, span_id: bytes, time_ns: int, text: Text
     }
     hashes = [parts.add_encoded(msgspec.json.encode(outline)), *map(parts.add, strings)]
     previews = parts.add(preview_source(text.input)), parts.add(preview_source(text.output))
-    return TextRow(trace_id, span_id, 0, time_ns, 0, hashes, *previews)
+    return TextRow(record.trace_id, record.span_id, 0, time_ns, 0, hashes, *previews, user=record.user)

@@ -1,5 +1,6 @@
 -- Metadata only: one row for each delivery of a span, until merges drop the repeats. Readers must de-duplicate.
--- Nothing in the sort or partition key can change on a retry.
+-- Nothing in the sort or partition key can change on a retry. Sorting by the minute keeps the newest spans together,
+-- however busy their hour is.
 CREATE TABLE IF NOT EXISTS bronze.spans
 (
     project LowCardinality(String),
@@ -44,9 +45,32 @@ CREATE TABLE IF NOT EXISTS bronze.spans
     tags Array(String) CODEC(ZSTD),
     has_text Bool COMMENT 'Whether text was stored on arrival',
     INDEX by_trace trace_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_user user_hash TYPE bloom_filter(0.01) GRANULARITY 1,
     INDEX by_arrival ingested_at TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(ingested_at)
 PARTITION BY toMonday(start_time)
-ORDER BY (project, toStartOfHour(start_time), trace_id, span_id)
+ORDER BY (project, toStartOfMinute(start_time), trace_id, span_id)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- How far each incremental dbt model has folded in its input. The row `project` holds the dbt project's fingerprint.
+CREATE TABLE IF NOT EXISTS bronze.model_progress
+(
+    model String,
+    revision String,
+    folded_until DateTime64(6, 'UTC'),
+    recorded_at DateTime64(6, 'UTC')
+)
+ENGINE = ReplacingMergeTree(recorded_at)
+ORDER BY model
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- A project's totals before `before_day` can no longer be worked out from spans, so no model run may replace them.
+CREATE TABLE IF NOT EXISTS bronze.closed_days
+(
+    project String,
+    before_day Date
+)
+ENGINE = ReplacingMergeTree(before_day)
+ORDER BY project
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1

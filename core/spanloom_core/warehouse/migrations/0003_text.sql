@@ -1,5 +1,6 @@
 -- Everything that says what a span's text was. It is kept apart from bronze.spans, by project and day of arrival, so
 -- that expiry drops whole partitions, and neither erasure nor a viewer's query ever touches both.
+-- The files that a deletion replaces still hold the text: the last four settings remove them in seconds, not minutes.
 CREATE TABLE IF NOT EXISTS bronze.span_text
 (
     project LowCardinality(String),
@@ -9,16 +10,19 @@ CREATE TABLE IF NOT EXISTS bronze.span_text
     record_id UInt64 COMMENT '0 for the text of the span itself, else a hash of the log record',
     time DateTime64(9, 'UTC') COMMENT 'Start of the span, or time of the log record' CODEC(Delta, ZSTD),
     position UInt32 COMMENT 'Orders log records of the same time',
+    user_hash String COMMENT 'A log record may name a user whom no span names' CODEC(ZSTD),
     parts Array(FixedString(16)) COMMENT 'Hashes: the outline, then the strings cut from it. All zero if withheld',
     input_preview String CODEC(ZSTD),
     output_preview String CODEC(ZSTD),
     INDEX by_trace trace_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_user user_hash TYPE bloom_filter(0.01) GRANULARITY 1,
     INDEX by_word lower(concat(input_preview, ' ', output_preview)) TYPE text(tokenizer = 'splitByNonAlpha')
 )
 ENGINE = ReplacingMergeTree
 PARTITION BY (project, day)
 ORDER BY (toStartOfHour(time), trace_id, span_id, record_id)
-SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 5;
+SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1,
+    old_parts_lifetime = 1, cleanup_delay_period = 2, max_cleanup_delay_period = 5, cleanup_delay_period_random_add = 0;
 
 -- Where each part lies. Two writers may store the same part, and erasure must find both, so the pack is in the key.
 CREATE TABLE IF NOT EXISTS bronze.text_index
@@ -35,4 +39,5 @@ CREATE TABLE IF NOT EXISTS bronze.text_index
 ENGINE = ReplacingMergeTree
 PARTITION BY (project, day)
 ORDER BY (hash, pack)
-SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 5
+SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1,
+    old_parts_lifetime = 1, cleanup_delay_period = 2, max_cleanup_delay_period = 5, cleanup_delay_period_random_add = 0

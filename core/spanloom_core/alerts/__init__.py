@@ -1,0 +1,1 @@
+"""Incidents, and the channels that are told about them."""
