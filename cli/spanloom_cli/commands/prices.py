@@ -109,9 +109,9 @@ def changes(
                 print(f"  {sign}", "  ".join(filter(None, _describe(row.price))))
         for impact in change.impacts:
             print(
-                f"  {impact.project}, {impact.model}, {impact.calls:,} calls: "
+                f"  {impact.project}, {_printable(impact.model)}: "
                 f"{_dollars(impact.cost_usd_before)} -> {_dollars(impact.cost_usd_after)}, "
-                f"unpriced calls {impact.unpriced_calls_before:,} -> {impact.unpriced_calls_after:,}"
+                f"unpriced calls {impact.unpriced_calls_before:,} -> {impact.unpriced_calls_after:,} of {impact.calls:,}"
             )
         if change.pending:
             print("  The next model run records how the totals moved.")
@@ -165,9 +165,13 @@ def _dollars(amount: Decimal | None) -> str:
     return "unpriced" if amount is None else f"${amount:,.6f}"
 
 
+def _printable(text: str) -> str:
+    """Names on spans come from applications, and must not reach a terminal as control characters."""
+    return text if text.isprintable() else repr(text)
+
+
 def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    # Names on spans come from applications, and must not reach a terminal as control characters.
-    lines = [[text if (text := str(cell)).isprintable() else repr(text) for cell in row] for row in (headings, *rows)]
+    lines = [[_printable(str(cell)) for cell in row] for row in (headings, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -40,7 +40,7 @@ class Matcher:
         grouped: dict[tuple[bool, str, str], list[Price]] = defaultdict(list)
         for price in user_prices:
             if price.project in (None, project):
-                grouped[price.project is None, providers.canonical(price.provider), price.model.lower()].append(price)
+                grouped[price.project is None, price.provider, price.model.lower()].append(price)
         self._by_name: dict[str, list[tuple[Price, ...]]] = defaultdict(list)
         for (_, _, model), prices in sorted(grouped.items()):
             self._by_name[comparable(model)].append(tuple(prices))
@@ -60,7 +60,7 @@ class Matcher:
         deployment = [
             layer
             for layer in asked.layers
-            if providers.canonical(layer.prices[0].provider) in providers.WITH_DEPLOYMENTS
+            if layer.prices[0].provider in providers.WITH_DEPLOYMENTS
         ]
         return aliased + deployment + served.layers
 
@@ -101,7 +101,7 @@ def _by_provider(
     """Of the user's rows with a fitting name, those meant for this provider and those that it may borrow."""
     by_provider = defaultdict(list)
     for prices in named:
-        by_provider[providers.canonical(prices[0].provider)].append(prices)
+        by_provider[prices[0].provider].append(prices)
     own = [prices for provider in dict.fromkeys(preferred) for prices in by_provider.pop(provider, ())]
     if len(by_provider) != 1:  # with several other providers there is no telling whose price is meant
         return own, []

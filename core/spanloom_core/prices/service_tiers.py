@@ -28,7 +28,7 @@ def multiplier(layer: Layer, standard: Price, tier: str) -> Decimal | None:
     """The model's own multiple in the catalogue, else its provider's. None leaves the call unpriced."""
     if layer.listed and (listed := _listed_multiplier(layer.listed.prices, tier)):
         return listed
-    provider = layer.provider if providers.is_certain(layer.provider) else providers.canonical(standard.provider)
+    provider = layer.provider if providers.is_certain(layer.provider) else standard.provider
     if provider not in providers.PROVIDERS and not providers.is_certain(provider):
         provider = layer.provider
     multipliers = PROVIDER_MULTIPLIERS.get(provider, {})

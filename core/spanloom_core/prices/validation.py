@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.prices.model import BEGINNING, END, SERVICE_TIERS, SMALLEST_RATE, STANDARD, Price
+from spanloom_core.prices.providers import canonical
 
 MAX_RATE = 1_000_000  # a dollar a token
 MAX_NAME_LENGTH = 300
@@ -19,7 +20,7 @@ def checked(price: Price) -> Price:
     tier = price.service_tier.strip().lower()
     price = replace(
         price,
-        provider=price.provider.strip().lower().removeprefix("*"),
+        provider=canonical(price.provider).removeprefix("*"),
         model=price.model.strip(),
         alias_of=price.alias_of.strip(),
         service_tier=STANDARD if tier in ("standard", "default") else tier,

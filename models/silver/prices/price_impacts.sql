@@ -1,0 +1,106 @@
+{# A record of the totals at the time of each change, which no later run could work out again. #}
+{{ config(
+    materialized='incremental',
+    incremental_strategy='append',
+    full_refresh=false,
+    engine='ReplacingMergeTree',
+    order_by='(project, revision, model)'
+) }}
+
+with versions as (
+    select
+        {{ name_hash() }} as name_key,
+        project,
+        model,
+        revision,
+        published_at,
+        affected_from,
+        affected_to,
+        periods as periods_after,
+        lagInFrame(periods) over (partition by name_key order by published_at) as periods_before
+    from {{ source('prices', 'price_schedules') }}
+),
+
+-- A change waits until the totals have been split at its dates.
+changes as (
+    select *
+    from versions
+    where
+        affected_from < affected_to
+        and published_at <= {{ folded_until('call_versions') }}
+        {% if is_incremental() %}
+            and (project, revision, model) not in (select project, revision, model from {{ this }})
+        {% endif %}
+    order by published_at desc
+    limit 1 by name_key, revision
+),
+
+both_schedules as (
+    select
+        cityHash64(name_key, revision, side) as schedule_key,
+        if(side = 'before', periods_before, periods_after) as periods
+    from changes
+    array join ['before', 'after'] as side
+),
+
+named_usage as (
+    select
+        *,
+        {{ schedule_key() }} as name_key
+    from {{ ref('metered_usage') }}
+    where calls > 0 and (project, model) in (select project, model from changes)
+),
+
+affected_usage as (
+    select
+        named_usage.* except (name_key),
+        changes.revision as revision,
+        arrayJoin(['before', 'after']) as side,
+        cityHash64(named_usage.name_key, changes.revision, side) as schedule_key
+    from named_usage
+    inner join changes on named_usage.name_key = changes.name_key
+    where named_usage.price_time >= changes.affected_from and named_usage.price_time < changes.affected_to
+),
+
+priced as (
+    {{ usage_priced_by('select * from affected_usage', 'select * from both_schedules') }}
+),
+
+totals as (
+    select
+        project,
+        revision,
+        model,
+        sumIf(priced.calls, side = 'after') as calls,
+        sumIf(priced.calls, side = 'before' and cost_usd is null) as unpriced_calls_before,
+        sumIf(priced.calls, side = 'after' and cost_usd is null) as unpriced_calls_after,
+        sumIf(cost_usd, side = 'before') as cost_usd_before,
+        sumIf(cost_usd, side = 'after') as cost_usd_after
+    from priced
+    group by project, revision, model
+),
+
+stretches as (
+    select
+        project,
+        revision,
+        model,
+        min(changes.affected_from) as affected_from,
+        max(changes.affected_to) as affected_to
+    from changes
+    group by project, revision, model
+)
+
+select
+    project,
+    revision,
+    model,
+    stretches.affected_from,
+    stretches.affected_to,
+    ifNull(totals.calls, 0) as calls,
+    ifNull(totals.unpriced_calls_before, 0) as unpriced_calls_before,
+    ifNull(totals.unpriced_calls_after, 0) as unpriced_calls_after,
+    totals.cost_usd_before,
+    totals.cost_usd_after
+from stretches
+left join totals using (project, revision, model)
