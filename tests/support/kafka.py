@@ -15,7 +15,7 @@ from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition, 
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from spanloom_core.ports import claim_port
-from spanloom_ingestion.kafka.topics import worker_lag
+from spanloom_ingestion.kafka.topics import wait_for_workers
 from tests.support.warehouse import eventually
 
 SHARED_BROKERS = os.environ.get("SPANLOOM_TEST_KAFKA_BROKERS")
@@ -117,7 +117,7 @@ def killable_broker(folder):
 
 
 def wait_until_consumed(settings):
-    eventually(lambda: worker_lag(settings) == 0, seconds=120, pause=0.1)
+    assert wait_for_workers(settings, seconds=120)
 
 
 def produce(settings, *values, key=None, partition=0):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from contextlib import closing
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
@@ -61,6 +62,19 @@ def worker_lag(settings: Settings) -> int:
     """
     with closing(open_consumer(settings, worker_group(settings))) as consumer:
         return sum(len(offsets) for offsets in unread_offsets(consumer, settings.kafka_topic).values())
+
+
+def wait_for_workers(settings: Settings, seconds: float) -> bool:
+    """Whether all that is acknowledged by now is stored in time. What arrives meanwhile is not waited for."""
+    deadline = time.monotonic() + seconds
+    with closing(open_consumer(settings, worker_group(settings))) as consumer:
+        unread = at_first = unread_offsets(consumer, settings.kafka_topic)
+        while any(offsets.start < at_first.get(number, range(0)).stop for number, offsets in unread.items()):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.1)
+            unread = unread_offsets(consumer, settings.kafka_topic)
+    return True
 
 
 def unread_offsets(consumer: Consumer, topic: str) -> dict[int, range]:

@@ -13,7 +13,7 @@ from spanloom_core.project_settings import ProjectSettings
 from spanloom_ingestion.kafka import topics
 from spanloom_ingestion.kafka.clients import SkipRepeats, library_log, open_admin
 from spanloom_ingestion.kafka.envelope import decode_batch, raw_envelopes
-from spanloom_ingestion.kafka.topics import dead_letter_topic, worker_lag
+from spanloom_ingestion.kafka.topics import dead_letter_topic, wait_for_workers, worker_lag
 from tests.support.kafka import MockBroker, messages_in, needs_real_broker, wait_until_consumed
 
 
@@ -37,7 +37,7 @@ def test_each_trace_is_one_message_keyed_by_its_id(path):
         first.trace_id: [first, second],
         other.trace_id: [other],
     }
-    assert worker_lag(path.settings) == 2
+    assert (worker_lag(path.settings), wait_for_workers(path.settings, seconds=0)) == (2, False)
 
 
 def test_a_message_shows_neither_text_nor_metadata(path):
