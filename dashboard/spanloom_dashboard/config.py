@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from spanloom import Client
+from spanloom.client import TIMEOUT, Client
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Config:
 
     @cached_property
     def _http(self) -> httpx.Client:
-        return httpx.Client(trust_env=False)
+        return httpx.Client(timeout=TIMEOUT, trust_env=False)
 
     def client(self, token: str) -> Client:
         return Client(self.api_url, token, http=self._http)

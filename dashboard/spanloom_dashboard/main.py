@@ -16,15 +16,21 @@ border: 1px solid #8886; border-radius: .5rem; padding: .25rem .75rem; cursor: p
 
 
 def pages() -> list[st.Page]:
-    """The first is the home page, and is served at /."""
+    """/ leads to the first. None has a :material: icon, which Streamlit would fetch from Google as the tab's."""
     return [
-        st.Page(settings.page, title="Settings", icon=":material/settings:", url_path="settings"),
+        st.Page(settings.page, title="Settings", url_path="settings"),
     ]
 
 
 def main(config: Config) -> None:
     st.set_page_config(page_title="Spanloom", layout="wide")
-    page = st.navigation(pages())
+    listed = pages()
+
+    def home() -> None:
+        st.switch_page(listed[0], query_params=st.query_params.to_dict())
+
+    # Streamlit serves the default page at / alone, so a real page in that place would lose its own address.
+    page = st.navigation([st.Page(home, title="Spanloom", default=True, visibility="hidden"), *listed])
     token = st.context.cookies.get(config.cookie_name, "")
     try:
         client = config.client(token)

@@ -12,6 +12,8 @@ import httpx
 
 from spanloom.client_errors import ERRORS_BY_CODE, ApiError, InvalidInputError, UnauthenticatedError, UnavailableError
 
+TIMEOUT = 180  # seconds; longer than the platform takes to refuse a slow query or a redaction policy
+
 
 class Client:
     """Safe to share between threads.
@@ -20,18 +22,17 @@ class Client:
         url: The platform's address, such as `http://127.0.0.1:4318`.
         key: An API key, a session's token or an ID token.
         timeout: Seconds to wait for an answer.
-        http: An httpx client to send through, for its connections, proxy or certificates. It is left open.
+        http: An httpx client to send through, with its own timeout, proxy and certificates. It is left open.
     """
 
-    def __init__(self, url: str, key: str, *, timeout: float = 180, http: httpx.Client | None = None) -> None:
+    def __init__(self, url: str, key: str, *, timeout: float = TIMEOUT, http: httpx.Client | None = None) -> None:
         key = key.strip()
         if not (key and key.isascii() and key.isprintable()):  # httpx would refuse it too, but quote it
             raise UnauthenticatedError("The key is empty, or holds characters that no key has.")
         self._url = url.strip().rstrip("/").removesuffix("/graphql") + "/graphql"
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
-        self._timeout = httpx.Timeout(timeout, connect=min(timeout, 10))
         self._owns_http = http is None
-        self._http = http or httpx.Client()
+        self._http = http or httpx.Client(timeout=timeout)
 
     def query(self, document: str, /, **variables: Any) -> dict[str, Any]:
         """Run a query or a mutation and return its data. Raises an ApiError if any part of it fails.
@@ -42,7 +43,7 @@ class Client:
         """
         body = json.dumps({"query": document, "variables": variables}, default=_scalar)
         try:
-            reply = self._http.post(self._url, content=body, headers=self._headers, timeout=self._timeout)
+            reply = self._http.post(self._url, content=body, headers=self._headers)
         except (httpx.RequestError, httpx.InvalidURL) as error:
             raise UnavailableError(f"No answer from {self._url} ({type(error).__name__}).") from error
         return self._data(reply)

@@ -132,7 +132,9 @@ def subscription(permission: Permission, description: str) -> Callable[[Resolver
                 await run_in_threadpool(_audit_field, call, resolver, arguments)
             async with aclosing(resolver(self, call, **arguments)) as items:
                 async for item in items:
-                    await authorise()  # a revoked key must not go on listening
+                    current = await authorise()  # a revoked key or a former member must not go on listening
+                    for name in call.scope.projects:
+                        current.principal.require(permission, name)
                     yield item
 
         _take_signature(guarded, resolver)

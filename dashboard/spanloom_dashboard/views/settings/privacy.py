@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from spanloom_dashboard import data
+from spanloom_dashboard.views.settings.parts import done
 
 SETTINGS = """query($project: String) { projectSettings(project: $project) {
     metadataOnly metadataOnlyApps textRetentionDays spanRetentionDays goldRetentionDays spansPerSecond
@@ -25,7 +26,7 @@ def section() -> None:
             with st.spinner("Checking and saving"):
                 was_saved = data.change(UPDATE, changes=changes)
             if was_saved:
-                st.success("Saved. Capture and redaction apply to spans that arrive from now on.")
+                done("Saved. Capture and redaction apply to spans that arrive from now on.")
 
 
 def _capture(saved: dict[str, Any]) -> dict[str, Any]:

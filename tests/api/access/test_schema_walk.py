@@ -1,0 +1,188 @@
+"""Every root field, with every role and with another project's key. A new field is covered without being listed."""
+
+import json
+from dataclasses import dataclass, replace
+
+import pytest
+from graphql import is_introspection_type, is_specified_scalar_type
+from sqlalchemy import MetaData, select
+
+from spanloom_core.access import Permission, Role
+from spanloom_core.control.keys import find_key
+from tests.support.otlp import chat_span, event, feedback_event, span, trace_request
+from tests.support.platform import Caller
+from tests.support.schema_walk import FIELDS, SCHEMA, Samples, over_websocket
+
+TEXT, FIGURE = "zebracorn", "quokkafig"  # planted in all that is text, and in all that is not
+ABOUT_THE_CALLER = {"me", "signIn", "signOut"}
+ALLOWED = {  # stated apart from the product's own table
+    Permission.INGEST: {Role.INGEST, Role.DEVELOPER, Role.ADMIN},
+    Permission.READ_FIGURES: {Role.VIEWER, Role.DEVELOPER, Role.ADMIN},
+    Permission.READ_TEXT: {Role.DEVELOPER, Role.ADMIN},
+    Permission.MANAGE: {Role.ADMIN},
+}
+GUARDED = [field for field in FIELDS if field.name not in ABOUT_THE_CALLER]
+READS = [field for field in FIELDS if field.operation != "mutation"]
+SET_PRICE = """mutation($model: String!) {
+    setPrice(price: {model: $model, validFrom: "2020-01-01T00:00:00Z", input: "1", output: "2"}) { __typename } }"""
+
+
+@dataclass
+class Planted:
+    admin: Caller
+    callers: dict
+    trace_id: str
+    ids: list
+
+    def samples(self, word="walked"):
+        named = {"email": f"{FIGURE}@example.com", "traceId": self.trace_id, "timeZone": "UTC"}
+        return [Samples(each, word, named) for each in self.ids]
+
+
+@pytest.fixture(scope="module")
+def planted(platform):
+    admin = platform.new_project()
+    attributes = {"note": TEXT, "user.id": "walked", "gen_ai.conversation.id": FIGURE}
+    failure = event("exception", {"exception.type": "ValueError", "exception.message": TEXT})
+    root = span("answer", attributes, error=TEXT, events=[failure, feedback_event(up=False)])
+    calls = [chat_span(parent=root, model=f"{FIGURE}-{n}", prompt=f"a {TEXT}", answer=f"the {TEXT}") for n in (1, 2)]
+    admin.send(trace_request([root, *calls], app=FIGURE))
+    admin.post("/v1/traces", b"not a request")
+    admin.query(SET_PRICE, model=f"{FIGURE}-1")
+    admin.query(f'mutation {{ setMember(email: "{FIGURE}@example.com", role: VIEWER) {{ email }} }}')
+    admin.query(f'mutation {{ updateProjectSettings(changes: {{metadataOnlyApps: ["{FIGURE}-2"]}}) {{ __typename }} }}')
+    key = admin.query(f'mutation {{ createKey(name: "{FIGURE}", role: VIEWER) {{ key {{ id }} }} }}')["createKey"][
+        "key"
+    ]
+    price = next(row for row in admin.query("{ prices { id model } }")["prices"] if FIGURE in row["model"])
+    platform.run("refresh")
+    callers = {role: platform.caller(admin.project, role) for role in Role}
+    return Planted(admin, callers, root.trace_id.hex(), [root.trace_id.hex(), key["id"], price["id"]])
+
+
+@pytest.fixture(scope="module")
+def stranger(platform):
+    return platform.new_project()
+
+
+def walk(field, caller, all_samples, **fixed):
+    """The arguments of each distinct request, with its answers."""
+    requests = {
+        json.dumps(arguments): (samples, arguments | fixed)
+        for samples in all_samples
+        for arguments in samples.variants(field.field.args)
+    }
+    return [(arguments, field.ask(caller, samples, arguments)) for samples, arguments in requests.values()]
+
+
+def is_refusal(answer):
+    messages = [error["message"] for error in answer.get("errors", ())]
+    refused = bool(messages) and all(message.startswith("Your role does not allow") for message in messages)
+    return refused and not any((answer.get("data") or {}).values())
+
+
+def state(platform, planted):
+    """The planted trace, and the control database's rows of its project and of the platform as a whole."""
+    tables = MetaData()
+    tables.reflect(platform.stores.control)
+    rows = {}
+    with platform.stores.control.connect() as connection:
+        for name, table in tables.tables.items():
+            owner = table.c.name if name == "projects" else table.c.get("project")
+            if owner is not None and name != "audit_log":
+                mine = owner.in_([planted.admin.project, "*", ""]) | owner.is_(None)
+                rows[name] = sorted(map(repr, connection.execute(select(table).where(mine))))
+    return rows, planted.admin.trace(planted.trace_id)
+
+
+def test_only_the_fields_about_the_caller_need_no_permission():
+    assert {field.name for field in FIELDS if field.permission is None} == ABOUT_THE_CALLER
+
+
+def test_viewers_and_ingest_keys_can_change_nothing():
+    changes = [field for field in GUARDED if field.operation == "mutation"]
+    assert [field.name for field in changes if ALLOWED[field.permission] & {Role.VIEWER, Role.INGEST}] == []
+
+
+def test_everything_in_the_schema_has_a_description():
+    missing = []
+    for name, kind in SCHEMA.type_map.items():
+        if not (is_introspection_type(kind) or is_specified_scalar_type(kind)):
+            parts = {name: kind}
+            for member, part in (getattr(kind, "fields", None) or getattr(kind, "values", {})).items():
+                parts[f"{name}.{member}"] = part
+                parts |= {f"{name}.{member}({each})": about for each, about in getattr(part, "args", {}).items()}
+            missing += [place for place, part in parts.items() if not part.description]
+    assert missing == []
+
+
+def test_the_walk_finds_what_was_planted_when_it_may(planted):
+    """Without this, the other tests could pass by asking for nothing."""
+    found = {field.name: walk(field, planted.admin, planted.samples()) for field in READS}
+    for name in ("trace", "usage", "keys", "members", "auditLog", "prices", "projectSettings"):
+        assert FIGURE in str([answers for _, answers in found[name]]), name
+    assert TEXT in str(found["trace"])
+    never_answered = [name for name, asked in found.items() if all("errors" in answers[0] for _, answers in asked)]
+    assert never_answered == [], "Give `Planted.samples` a value that these fields accept."
+    assert "Something went wrong" not in str(found)
+
+
+@pytest.mark.parametrize("field", GUARDED, ids=str)
+def test_a_role_without_the_permission_is_refused(planted, field):
+    samples = planted.samples()[0]
+    arguments = samples.variants(field.field.args)[0]
+    for role in set(Role) - ALLOWED[field.permission]:
+        for project in (None, planted.admin.project):
+            (answer,) = field.ask(planted.callers[role], samples, arguments | {"project": project})
+            assert is_refusal(answer), (role, answer)
+
+
+@pytest.mark.parametrize("field", READS, ids=str)
+def test_a_viewer_can_neither_read_text_nor_search_for_it(planted, field):
+    viewer = planted.callers[Role.VIEWER]
+    absent = walk(field, viewer, planted.samples("absent"))
+    assert TEXT not in str(absent)
+    for (arguments, expected), (other, answers) in zip(absent, walk(field, viewer, planted.samples(TEXT)), strict=True):
+        if other != arguments:
+            assert str(answers).replace(TEXT, "absent") == str(expected), other
+
+
+@pytest.mark.parametrize("field", FIELDS, ids=str)
+def test_another_projects_admin_sees_and_changes_nothing(platform, planted, stranger, field):
+    before = state(platform, planted)
+    if field in GUARDED:
+        for arguments, (answer,) in walk(field, stranger, planted.samples()[:1], project=planted.admin.project):
+            assert is_refusal(answer), arguments
+    fresh = platform.new_project()  # what the stranger writes in its own project may repeat a marker
+    for arguments, answers in walk(field, fresh, planted.samples()):
+        secrets = [TEXT, FIGURE, planted.admin.project, *planted.ids[:2]]
+        assert [each for each in secrets if each in str(answers) and each not in str(arguments)] == [], arguments
+    assert state(platform, planted) == before
+
+
+def test_every_mutation_that_succeeds_is_in_the_audit_log(platform, planted):
+    admin = platform.new_project()
+    spare = find_key(platform.stores.control, platform.caller(admin.project, Role.VIEWER).key)
+    samples = replace(planted.samples()[0], id=spare.id)
+    succeeded = set()
+    for field in (field for field in GUARDED if field.operation == "mutation"):
+        for arguments in samples.variants(field.field.args):
+            if "errors" not in field.ask(admin, samples, arguments)[0]:
+                succeeded.add(field.name)
+                break
+    log = admin.query("{ auditLog { nodes { action } } }")["auditLog"]["nodes"]
+    assert {"createKey", "importPrices"} <= succeeded <= {record["action"] for record in log}
+
+
+@pytest.mark.parametrize("field", READS, ids=str)
+def test_every_read_that_returns_text_is_in_the_audit_log(platform, planted, field):
+    reader = platform.caller(planted.admin.project, Role.DEVELOPER)
+    if TEXT in str(walk(field, reader, planted.samples())):
+        log = planted.admin.query("{ auditLog { nodes { actor target } } }")["auditLog"]["nodes"]
+        assert find_key(platform.stores.control, reader.key).principal.name in {record["actor"] for record in log}
+        assert TEXT not in str(log)
+
+
+def test_a_websocket_is_guarded_like_a_request(planted):
+    assert is_refusal(over_websocket(planted.callers[Role.VIEWER], "{ keys { id } }", {}))
+    assert over_websocket(planted.admin, "{ keys { id } }", {})["data"]["keys"]

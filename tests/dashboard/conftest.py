@@ -1,0 +1,31 @@
+import pytest
+
+from tests.support.browser import chromium, visit
+from tests.support.identity import IdentityProvider
+from tests.support.platform import Platform
+
+
+@pytest.fixture(scope="package")
+def provider():
+    with IdentityProvider() as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def platform(tmp_path_factory, provider):
+    """In place of the headless one: a platform with its dashboard, and with single sign-on."""
+    with Platform(tmp_path_factory.mktemp("dashboard"), "--port=0", ingest_processes=1, **provider.settings) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright runs an event loop in this thread, so it must end before other tests start their own."""
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser, platform):
+    with visit(browser, platform.connection["dashboard_url"]) as tab:
+        yield tab
