@@ -11,6 +11,7 @@ from spanloom_cli.commands.members import members
 from spanloom_cli.commands.prices import prices
 from spanloom_cli.commands.projects import projects
 from spanloom_cli.commands.redact import redact
+from spanloom_cli.commands.refresh import refresh
 from spanloom_cli.commands.serve import serve, worker
 from spanloom_cli.commands.sign_in import sign_in
 from spanloom_cli.commands.up import up
@@ -23,6 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(up)
+app.command()(refresh)
 app.add_typer(serve, name="serve")
 app.command()(worker)
 app.command()(sign_in)

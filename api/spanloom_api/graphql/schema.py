@@ -11,7 +11,9 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 from strawberry.types import ExecutionContext, get_object_definition
 
+from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.audit import AuditQueries
+from spanloom_api.graphql.chargeback import ChargebackQueries
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
 from spanloom_api.graphql.keys import KeyMutations, KeyQueries
@@ -20,9 +22,15 @@ from spanloom_api.graphql.prices import PriceMutations, PriceQueries
 from spanloom_api.graphql.projects import ProjectMutations, ProjectQueries
 from spanloom_api.graphql.scalars import SCALARS
 from spanloom_api.graphql.sessions import SessionMutations, SessionQueries
+from spanloom_api.graphql.traces import TraceQueries
+from spanloom_api.graphql.usage import UsageQueries
 from spanloom_core.errors import SpanloomError
 
 QUERIES: list[type] = [
+    TraceQueries,
+    UsageQueries,
+    AppQueries,
+    ChargebackQueries,
     GapQueries,
     PriceQueries,
     ProjectQueries,

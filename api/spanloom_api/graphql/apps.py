@@ -1,0 +1,76 @@
+"""How each app is doing."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from enum import Enum
+from typing import Annotated
+
+import strawberry
+
+from spanloom_api.graphql.guard import Call, query
+from spanloom_api.graphql.scalars import BigInt
+from spanloom_api.graphql.usage import Dimension, End, GroupBy, Start, Usage, Where, dimensions, wanted
+from spanloom_core.access import Permission
+from spanloom_core.queries import apps as reads
+from spanloom_core.queries import figures
+
+
+@strawberry.type(description="Traces, each under the model and prompt version of its last model call.")
+class Requests:
+    count: BigInt = strawberry.field(description="How many there were.")
+    failed: BigInt = strawberry.field(description="Those whose root or last model call failed.")
+    error_rate: float | None = strawberry.field(description="The share that failed; null if there were none.")
+    thumbs_up: BigInt = strawberry.field(description="Those whose latest thumb is up.")
+    thumbs_down: BigInt = strawberry.field(description="Those whose latest thumb is down.")
+    thumbs_down_rate: float | None = strawberry.field(description="Among those with a thumb; null if none has one.")
+    p50_latency_ms: float | None = strawberry.field(description="The median latency, within 1%.")
+    p95_latency_ms: float | None = strawberry.field(description="The 95th percentile of latency, within 1%.")
+
+    @classmethod
+    def of(cls, requests: figures.Requests) -> Requests:
+        return cls(**vars(requests), error_rate=requests.error_rate, thumbs_down_rate=requests.thumbs_down_rate)
+
+
+@strawberry.enum(description="A length of time, in UTC.")
+class Bucket(Enum):
+    HOUR = strawberry.enum_value("hour", description="An hour.")
+    DAY = strawberry.enum_value("day", description="A day.")
+
+
+@strawberry.type(description="One group's figures. A dimension is null if it was not asked for, or is not set.")
+class AppRow:
+    time: datetime | None = strawberry.field(description="The start of the bucket.")
+    project: str | None = strawberry.field(description="The project.")
+    app: str | None = strawberry.field(description="The app.")
+    model: str | None = strawberry.field(description="The model.")
+    prompt_version: str | None = strawberry.field(description="The prompt version.")
+    requests: Requests = strawberry.field(description="The traces that started then.")
+    usage: Usage = strawberry.field(description="The model calls that started then.")
+
+    @classmethod
+    def of(cls, row: reads.AppRow) -> AppRow:
+        return cls(**vars(row) | {"requests": Requests.of(row.requests), "usage": Usage.of(row.usage)})
+
+
+@strawberry.type
+class AppQueries:
+    @query(
+        Permission.READ_FIGURES,
+        "Requests, latency, errors, feedback and cost by project, app, model and prompt version, as of the last model "
+        "run. The window is widened to whole hours.",
+    )
+    def app_figures(
+        self,
+        call: Call,
+        start: Start,
+        end: End,
+        group_by: GroupBy = (Dimension.APP,),
+        where: Where = None,
+        bucket: Annotated[Bucket | None, strawberry.argument(description="Also one row for each of these.")] = None,
+    ) -> list[AppRow]:
+        every = reads.Bucket[bucket.name] if bucket else None
+        rows = reads.app_figures(
+            call.stores.warehouse, call.scope, start, end, dimensions(group_by), wanted(where), every
+        )
+        return [AppRow.of(row) for row in rows]

@@ -1,0 +1,110 @@
+"""How dbt is called: the project's place, the arguments, the environment and the lock."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from blake3 import blake3
+from filelock import FileLock
+
+from spanloom_core.errors import SpanloomError
+from spanloom_core.settings import Settings
+
+if TYPE_CHECKING:
+    from dbt.cli.main import dbtRunnerResult
+
+_one_at_a_time = threading.Lock()  # dbt keeps its state in globals
+
+
+class ModelRunError(SpanloomError):
+    pass
+
+
+def project_dir() -> Path:
+    """A wheel carries the dbt project inside this package; a checkout has it at the top."""
+    package = Path(__file__).resolve().parent
+    packaged = package / "project"
+    return packaged if packaged.is_dir() else package.parents[2]
+
+
+@cache
+def project_fingerprint() -> str:
+    root = project_dir()
+    digest = blake3()
+    for path in sorted([root / "dbt_project.yml", *root.glob("models/**/*.sql"), *root.glob("macros/**/*.sql")]):
+        digest.update(path.read_bytes() + b"\0" + path.relative_to(root).as_posix().encode())
+    return digest.hexdigest()
+
+
+def dbt_arguments(project: Path | None = None) -> list[str]:
+    """What follows a dbt command, for this project or for one that has it as a package."""
+    return ["--project-dir", str(project or project_dir()), "--profiles-dir", str(project_dir())]
+
+
+def dbt_environment(settings: Settings) -> dict[str, str]:
+    """The variables to add to dbt's environment. It then writes only under the data folder, and calls nobody."""
+    url = urlsplit(settings.warehouse_url)
+    secure = url.scheme == "https"
+    return {
+        "SPANLOOM_DBT_HOST": url.hostname or "localhost",
+        "SPANLOOM_DBT_PORT": str(url.port or (8443 if secure else 8123)),
+        "SPANLOOM_DBT_SECURE": str(secure),
+        "SPANLOOM_DBT_USER": unquote(url.username or "default"),
+        "DBT_ENV_SECRET_SPANLOOM_PASSWORD": unquote(url.password or ""),  # dbt hides these from its logs
+        "DBT_TARGET_PATH": str(_work_dir(settings) / "target"),
+        "DBT_LOG_PATH": str(_work_dir(settings) / "logs"),
+        "DBT_LOG_LEVEL_FILE": "info",
+        "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+        "DBT_VERSION_CHECK": "false",
+        "NO_PROXY": ",".join(filter(None, [os.environ.get("NO_PROXY"), url.hostname])),
+    }
+
+
+def dbt_lock(settings: Settings) -> FileLock:
+    """Hold this around any dbt command that writes. It is released if its holder is killed."""
+    return FileLock(_work_dir(settings) / "run.lock")
+
+
+def run_dbt(
+    settings: Settings, command: Sequence[str], environment: Mapping[str, str] | None = None
+) -> dbtRunnerResult:
+    """Runs a dbt command on the project in this process, once no other is running."""
+    from dbt.cli.main import dbtRunner
+
+    with dbt_lock(settings), _one_at_a_time, _variables({**dbt_environment(settings), **(environment or {})}):
+        result = dbtRunner().invoke([*command, *dbt_arguments(), "--log-level", "none", "--no-write-json"])
+    if not result.success:
+        raise ModelRunError(f"dbt failed: {_causes(result)}\nIts log is in {_work_dir(settings) / 'logs'}.")
+    return result
+
+
+def _work_dir(settings: Settings) -> Path:
+    return settings.make_data_dir() / "dbt"
+
+
+def _causes(result: dbtRunnerResult) -> str:
+    if result.exception is not None:
+        return str(result.exception)
+    nodes = getattr(result.result, "results", [])
+    return "\n".join(f"{node.node.name}: {node.message}" for node in nodes if node.status in ("error", "fail"))
+
+
+@contextmanager
+def _variables(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

@@ -1,0 +1,93 @@
+"""The measures that several queries share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from spanloom_core.errors import InvalidInputError
+
+# Inside the range of ClickHouse's Date and DateTime, and around that of the spans that ingestion accepts.
+EARLIEST = datetime(1999, 1, 1, tzinfo=UTC)
+LATEST = datetime(2101, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Usage:
+    llm_calls: int
+    failed_calls: int
+    unpriced_calls: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
+    cost_usd: Decimal | None  # None when there are calls and none is priced
+    cache_savings_usd: Decimal | None
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> Usage:
+        values = {name: row[name] for name in USAGE_COLUMNS}
+        for name in ("cost_usd", "cache_savings_usd"):
+            values[name] = dollars(row[name]) if row["llm_calls"] else Decimal(0)
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class Requests:
+    """Traces, each under the model and prompt version of its last model call."""
+
+    count: int
+    failed: int
+    thumbs_up: int
+    thumbs_down: int
+    p50_latency_ms: float | None
+    p95_latency_ms: float | None
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> Requests:
+        return cls(**{field.name: row[field.name] for field in fields(cls)})
+
+    @property
+    def error_rate(self) -> float | None:
+        return self.failed / self.count if self.count else None
+
+    @property
+    def thumbs_down_rate(self) -> float | None:
+        rated = self.thumbs_up + self.thumbs_down
+        return self.thumbs_down / rated if rated else None
+
+
+USAGE_COLUMNS = tuple(field.name for field in fields(Usage))
+# Select items that roll up a relation named `figures`.
+USAGE_SUMS = ", ".join(f"sum(figures.{name}) AS {name}" for name in USAGE_COLUMNS)
+REQUEST_SUMS = """
+    sum(figures.requests) AS count,
+    sum(figures.failed_requests) AS failed,
+    sum(figures.thumbs_up) AS thumbs_up,
+    sum(figures.thumbs_down) AS thumbs_down,
+    quantilesDDMerge(0.01, 0.5, 0.95)(figures.latency_sketch) AS latencies,
+    if(count > 0, latencies[1], NULL) AS p50_latency_ms,
+    if(count > 0, latencies[2], NULL) AS p95_latency_ms
+"""
+
+
+def dollars(amount: Decimal | None) -> Decimal | None:
+    """The same amount without its trailing zeros."""
+    return None if amount is None else Decimal(f"{amount:.18f}".rstrip("0"))
+
+
+def in_utc(moment: datetime) -> datetime:
+    """A time without a zone is UTC. One beyond what the warehouse can hold becomes the nearest that it can."""
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return min(max(aware, EARLIEST), LATEST).astimezone(UTC)
+
+
+def window(start: datetime, end: datetime) -> tuple[datetime, datetime]:
+    start, end = in_utc(start), in_utc(end)
+    if end < start:
+        raise InvalidInputError("`end` is before `start`.")
+    return start, end

@@ -1,0 +1,23 @@
+name: spanloom
+version: "0.1.0"
+profile: spanloom
+require-dbt-version: [">=1.11.0", "<1.12.0"]
+
+model-paths: [models]
+macro-paths: [macros]
+test-paths: [data-tests]
+
+flags:
+  send_anonymous_usage_stats: false
+
+models:
+  spanloom:
+    +materialized: view
+    silver:
+      +schema: silver
+      stores:
+        +materialized: folded
+    gold:
+      +schema: gold
+      stores:
+        +materialized: folded

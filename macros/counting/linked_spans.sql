@@ -1,0 +1,182 @@
+{#
+    Where each pointer ends up, for an array of 1-based pointers into itself. Each round doubles the distance covered,
+    so a chain of any depth takes log n rounds, and a cycle ends like anything else.
+#}
+{% macro follow_pointers(pointers) -%}
+    arrayFold((pointers, round) -> pointers[pointers], rounds, {{ pointers }})
+{%- endmacro %}
+
+
+{# For each span of the trace, the nearest of itself and its ancestors that is marked; failing that, the topmost. #}
+{% macro nearest_marked(marks) -%}
+    {{ follow_pointers('arrayMap((mark, i, parent) -> if(mark, i, parent), ' ~ marks ~ ', positions, parents)') }}
+{%- endmacro %}
+
+
+{#
+    The latest delivery of each span in `deliveries`, which must hold whole traces, with its place in the tree.
+
+    A candidate is an llm or embedding span, or any span with tokens. The nearest candidate above another wraps it,
+    unless both are real calls: a model call does not wrap what runs in a tool or a retrieval beneath it, and nothing
+    that generates output wraps an embedding call.
+
+    Added columns:
+      is_candidate
+      wrapped          how many candidates this one wraps directly
+      chain            shared by candidates that each wrap only the next, and so record one thing
+      rollup           the position of the span that wraps this one among others, else 0; and its `rollup_tokens`
+      tokens           the token columns as one array
+      trace_span_count
+#}
+{% macro linked_spans(deliveries) %}
+{%- set packed = span_columns() | reject('in', token_columns()) | list + ['tokens'] -%}
+{%- set at = {} -%}
+{%- for column in packed %}{% do at.update({column: loop.index}) %}{% endfor -%}
+with
+latest as (
+    select *, [{{ token_columns() | join(', ') }}] as tokens
+    from {{ deliveries }}
+    order by ingested_at desc
+    limit 1 by project, trace_id, span_id
+),
+
+traces as (
+    select
+        project,
+        trace_id,
+        arraySort(
+            span -> (notEmpty(span.{{ at.parent_id }}), span.{{ at.start_time }}, span.{{ at.span_id }}),
+            groupArray(({{ packed | join(', ') }}))
+        ) as spans
+    from latest
+    group by project, trace_id
+),
+
+trees as (
+    select
+        *,
+        arrayEnumerate(spans) as positions,
+        range(toUInt8(ceil(log2(length(spans))))) as rounds,
+        -- A span whose parent is not there points to itself.
+        arrayMap(
+            (i, parent) -> if(parent > length(spans), i, parent),
+            positions,
+            arraySlice(
+                arrayEnumerateDense(arrayConcat(spans.{{ at.span_id }}, spans.{{ at.parent_id }})), length(spans) + 1
+            )
+        ) as parents,
+        arrayMap(
+            (kind, tokens) -> kind in ('llm', 'embedding') or ifNull(arraySum(arrayMap(n -> ifNull(n, 0), tokens)), 0) > 0,
+            spans.{{ at.kind }}, spans.{{ at.tokens }}
+        ) as candidates,
+        arrayMap(kind -> kind in ('tool', 'retrieval'), spans.{{ at.kind }}) as tools
+    from traces
+),
+
+ancestors as (
+    select
+        *,
+        {{ nearest_marked('candidates') }}[parents] as above,
+        {{ nearest_marked('arrayMap((c, t) -> c or t, candidates, tools)') }}[parents] as above_or_tool,
+        {{ nearest_marked('arrayMap(v -> notEmpty(v), spans.' ~ at.prompt_version ~ ')') }} as prompted
+    from trees
+),
+
+wrapping as (
+    select
+        *,
+        arrayMap(
+            (i, outer_i, both_candidates, is_direct, kind, outer_kind, outer_tokens) -> if(
+                both_candidates and outer_i != i and multiIf(
+                    outer_kind = 'llm', is_direct and kind != 'embedding',
+                    outer_kind = 'embedding', is_direct,
+                    kind != 'embedding' or ifNull(outer_tokens[2], 0) = 0
+                ),
+                outer_i,
+                0
+            ),
+            positions,
+            above,
+            arrayMap((a, b) -> a and b, candidates, candidates[above]),
+            arrayMap((a, b, is_tool) -> a = b and not is_tool, above, above_or_tool, tools),
+            spans.{{ at.kind }},
+            (spans.{{ at.kind }})[above],
+            (spans.{{ at.tokens }})[above]
+        ) as wrappers
+    from ancestors
+),
+
+fanned as (
+    select
+        *,
+        -- Each position is numbered after all the spans that name it as their wrapper.
+        arrayMap(
+            n -> n - 1, arraySlice(arrayEnumerateUniq(arrayConcat(wrappers, positions)), length(spans) + 1)
+        ) as wrapped_counts
+    from wrapping
+),
+
+chained as (
+    select
+        *,
+        {{ follow_pointers(
+            "arrayMap(
+                (i, wrapper, siblings, span, outer_span) -> if(
+                    siblings = 1 and not " ~ answered_apart('span', 'outer_span', at) ~ ", wrapper, i
+                ),
+                positions, wrappers, wrapped_counts[wrappers], spans, spans[wrappers]
+            )"
+        ) }} as chains,
+        arrayMap((wrapper, siblings) -> if(siblings > 1, wrapper, 0), wrappers, wrapped_counts[wrappers]) as rollups,
+        {%- for column in trace_wide_columns() %}
+        arrayFirst(value -> notEmpty(value), spans.{{ at[column] }}) as trace_{{ column }},
+        {%- endfor %}
+        arrayFirst(
+            prompt -> notEmpty(prompt.2), arrayZip(spans.{{ at.prompt_name }}, spans.{{ at.prompt_version }})
+        ) as trace_prompt,
+        length(spans) as trace_span_count
+    from fanned
+)
+
+select
+    project,
+    trace_id,
+    {%- for column in packed if column not in ('prompt_name', 'prompt_version') %}
+    {%- if column in trace_wide_columns() %}
+    if(empty(span.{{ at[column] }}), trace_{{ column }}, span.{{ at[column] }}) as {{ column }},
+    {%- else %}
+    span.{{ at[column] }} as {{ column }},
+    {%- endif %}
+    {%- endfor %}
+    (span.{{ at.prompt_name }}, span.{{ at.prompt_version }}) as own_prompt,
+    if(notEmpty(prompt_above.2), prompt_above, trace_prompt) as inherited_prompt,
+    is_candidate,
+    wrapped,
+    chain,
+    rollup,
+    rollup_tokens,
+    trace_span_count
+from chained
+array join
+    spans as span,
+    candidates as is_candidate,
+    wrapped_counts as wrapped,
+    chains as chain,
+    rollups as rollup,
+    (spans.{{ at.tokens }})[rollups] as rollup_tokens,
+    arrayZip(spans.{{ at.prompt_name }}, spans.{{ at.prompt_version }})[prompted] as prompt_above
+{% endmacro %}
+
+
+{#
+    Two llm spans of one app that each name their own response are two calls, even if one is inside the other. A
+    framework that makes up ids does not fool this when the inner span is the provider SDK's.
+#}
+{% macro answered_apart(inner, outer, at) -%}
+    (
+        {{ outer }}.{{ at.kind }} = 'llm' and {{ inner }}.{{ at.app }} = {{ outer }}.{{ at.app }}
+        and notEmpty({{ inner }}.{{ at.response_id }}) and notEmpty({{ outer }}.{{ at.response_id }})
+        and {{ inner }}.{{ at.response_id }} != {{ outer }}.{{ at.response_id }}
+        and {{ inner }}.{{ at.from_provider_sdk }} <= {{ outer }}.{{ at.from_provider_sdk }}
+    )
+{%- endmacro %}

@@ -1,0 +1,76 @@
+{# Recordings in different traces are taken for one call only if they start within this many minutes of each other. #}
+{% macro repeat_minutes() %}
+    {{ return(15) }}
+{% endmacro %}
+
+
+{# What is kept of each call, apart from its project and trace. #}
+{% macro call_columns() %}
+    {{ return(
+        ['span_id', 'app', 'environment', 'end_time', 'response_id', 'from_provider_sdk', 'is_embedding', 'error_type']
+        + ['prompt_name', 'prompt_version'] + charge_columns() + trace_wide_columns()
+    ) }}
+{% endmacro %}
+
+
+{#
+    The counting rule across traces. `calls` has counted spans; of those that share project, app and response id and
+    overlap in time, one comes out with `is_first` and with its gaps filled by the others.
+
+    A trace that is nothing but a second recording of a call is an echo, and no request of its own. `echoes` lists
+    those of the call; if all its traces are single spans, the outermost remains.
+#}
+{% macro merged_calls(calls, carried=[]) %}
+{%- set key = 'project, app, response_key' -%}
+with
+timed as (
+    select
+        *,
+        [{{ token_columns() | join(', ') }}] as tokens,
+        (prompt_name, prompt_version) as own_prompt,
+        if(empty(response_id), concat(trace_id, span_id), response_id) as response_key,
+        toUnixTimestamp64Nano(start_time) as start_ns,
+        least(toUnixTimestamp64Nano(end_time), start_ns + {{ repeat_minutes() * 60 * 10 ** 9 }}) as end_ns
+    from {{ calls }}
+),
+
+runs as ({{ overlap_runs('timed', key, 'start_ns', 'end_ns') }}),
+
+merged as (
+    select
+        *,
+        row_number() over recordings = 1 as is_first,
+        {{ merged_recordings('recordings') }},
+        {%- for column in trace_wide_columns() %}
+        anyIf({{ column }}, notEmpty({{ column }})) over recordings as call_{{ column }},
+        {%- endfor %}
+        groupArrayIf(8)(trace_id, is_whole_trace) over recordings as lone_traces,
+        min(is_whole_trace) over recordings as all_alone
+    from runs
+    window recordings as (
+        partition by {{ key }}, overlap_run
+        order by {{ nearest_to_provider_first('not is_whole_trace') }}
+        rows between unbounded preceding and unbounded following
+    )
+)
+
+{%- set filled = model_columns() + token_columns() + trace_wide_columns()
+    + ['service_tier', 'prompt_name', 'prompt_version'] %}
+
+select
+    {{ (['project', 'trace_id'] + carried + call_columns() | reject('in', filled) | list) | join(', ') }},
+    {%- for column in model_columns() %}
+    if(notEmpty(call_model.2), call_model.{{ loop.index }}, merged.{{ column }}) as {{ column }},
+    {%- endfor %}
+    {%- for column in trace_wide_columns() + ['service_tier'] %}
+    call_{{ column }} as {{ column }},
+    {%- endfor %}
+    call_prompt.1 as prompt_name,
+    call_prompt.2 as prompt_version,
+    {%- for column in token_columns() %}
+    call_tokens[{{ loop.index }}] as {{ column }},
+    {%- endfor %}
+    is_first,
+    if(all_alone, arrayPopBack(lone_traces), lone_traces) as echoes
+from merged
+{% endmacro %}

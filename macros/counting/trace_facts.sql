@@ -1,0 +1,68 @@
+{% macro trace_columns() %}
+    {{ return([
+        'start_time', 'end_time', 'name', 'app', 'app_version', 'environment', 'tags', 'has_root', 'root_end_time',
+        'latency_ms', 'model', 'prompt_name', 'prompt_version', 'models', 'span_count', 'tool_calls', 'has_error', 'failed',
+    ] + trace_wide_columns()) }}
+{% endmacro %}
+
+
+{# The trace_columns, as aggregates over the counted spans of one trace, in a relation named `spans`. #}
+{% macro trace_facts() %}
+    {%- set root_first = '(notEmpty(spans.parent_id), spans.start_time, spans.span_id)' -%}
+    {%- set answer = 'spans.is_counted and not spans.is_embedding' -%}
+    {%- set call_order = '(not spans.is_embedding, spans.start_time, spans.span_id)' -%}
+    min(spans.start_time) as start_time,
+    max(spans.end_time) as end_time,
+    {%- for column in ['name', 'app', 'app_version', 'environment'] + trace_wide_columns() %}
+    argMin(spans.{{ column }}, {{ root_first }}) as {{ column }},
+    {%- endfor %}
+    arraySort(groupUniqArrayArray(spans.tags)) as tags,
+    toBool(max(empty(spans.parent_id))) as has_root,
+    if(has_root, argMin(spans.end_time, {{ root_first }}), null) as root_end_time,
+    {{ milliseconds_between(
+        'if(has_root, argMin(spans.start_time, ' ~ root_first ~ '), start_time)', 'ifNull(root_end_time, end_time)'
+    ) }} as latency_ms,
+    argMaxIf(spans.model, {{ call_order }}, {{ answer }}) as model,
+    {%- for column in ['prompt_name', 'prompt_version'] %}
+    argMax(spans.{{ column }}, ({{ answer }}, spans.start_time, spans.span_id)) as {{ column }},
+    {%- endfor %}
+    arraySort(groupUniqArrayIf(toString(spans.model), spans.is_counted and notEmpty(spans.model))) as models,
+    toUInt32(count()) as span_count,
+    toUInt32(countIf(spans.kind = 'tool')) as tool_calls,
+    toBool(max(spans.failed)) as has_error,
+    toBool(
+        max(spans.failed and empty(spans.parent_id)) or argMaxIf(spans.failed, {{ call_order }}, spans.is_counted)
+    ) as failed
+{% endmacro %}
+
+
+{# An aggregate like trace_facts: the given columns of each model call, so that a trace can be priced when it is read. #}
+{% macro packed_calls() -%}
+    groupArrayIf(
+        ({% for column in call_columns() %}spans.{{ column }}{{ ', ' if not loop.last }}{% endfor %}), spans.is_counted
+    )
+{%- endmacro %}
+
+
+{% macro unpacked_call(packed, columns) -%}
+    {%- for column in columns %}
+    {{ packed }}.{{ call_columns().index(column) + 1 }} as {{ column }}{{ ',' if not loop.last }}
+    {%- endfor %}
+{%- endmacro %}
+
+
+{# The latest thumb of each trace that meets the condition: 'up' or 'down'. #}
+{% macro latest_thumbs(condition) %}
+    select
+        project,
+        trace_id,
+        if(argMax(assumeNotNull(value), (scored_at, span_id, ingested_at)) >= 0.5, 'up', 'down') as feedback
+    from {{ source('bronze', 'scores') }}
+    where name = 'user_feedback' and value is not null and {{ condition }}
+    group by project, trace_id
+{% endmacro %}
+
+
+{% macro is_complete() -%}
+    toBool(ifNull(root_end_time <= now() - toIntervalMinute(10), false))
+{%- endmacro %}

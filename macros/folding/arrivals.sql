@@ -1,0 +1,56 @@
+{#
+    A row is stamped before its insert commits, so one may appear behind the point that a run has reached. Every run
+    looks back this far, and `unseen_arrivals` drops what it has seen before.
+#}
+{% macro arrivals_since() -%}
+    {{ folded_until('trace_arrivals') }} - toIntervalSecond({{ var('spanloom_commit_seconds', 120) }})
+{%- endmacro %}
+
+
+{# The same for prices, whose inserts are small and quick. #}
+{% macro price_changes_since() -%}
+    {{ folded_until('call_versions') }} - toIntervalSecond(10)
+{%- endmacro %}
+
+
+{# One row for each span or score that may be new. #}
+{% macro recent_deliveries(spans_where='true', scores_where='true') %}
+    select
+        project,
+        trace_id,
+        toStartOfMinute(start_time) as changed_period,
+        1 as weight,
+        cityHash64(span_id, ingested_at) as delivery
+    from {{ source('bronze', 'spans') }}
+    where ingested_at > {{ arrivals_since() }} and project != '_canary' and {{ spans_where }}
+    union all
+    select
+        project,
+        trace_id,
+        toStartOfMinute(scored_at) as changed_period,
+        1 as weight,
+        cityHash64(span_id, ingested_at, name, scored_at) as delivery
+    from {{ source('bronze', 'scores') }}
+    where ingested_at > {{ arrivals_since() }} and project != '_canary' and {{ scores_where }}
+{% endmacro %}
+
+
+{# One row for each trace and minute of `deliveries`, unless `seen` has recorded these very deliveries. #}
+{% macro unseen_arrivals(deliveries, seen) %}
+    select
+        trace_id,
+        project,
+        changed_period as minute,
+        toUInt32(count()) as deliveries,
+        sum(delivery) as fingerprint
+    from {{ deliveries }}
+    group by trace_id, project, minute
+    {% if seen %}
+    having cityHash64(trace_id, project, minute, fingerprint) not in (
+        select cityHash64(trace_id, project, minute, fingerprint)
+        from {{ seen }}
+        where folded_at > {{ arrivals_since() }}
+            and minute >= (select min(changed_period) from {{ deliveries }})
+    )
+    {% endif %}
+{% endmacro %}

@@ -1,0 +1,66 @@
+{#
+    A CTE of a folded model that is worked out once for each slice, as a temporary table. ClickHouse would otherwise
+    run it again wherever it is named. Steps come first, and the compiled model is still one query that runs by itself.
+#}
+{% macro step(name) -%}
+    /* step */ {{ name }} as ({{ caller() }}), /* end step */
+{%- endmacro %}
+
+
+{% macro split_steps(sql) %}
+    {% set pattern = modules.re.compile('/\\* step \\*/ (\\w+) as \\((.*?)\\), /\\* end step \\*/', modules.re.DOTALL) %}
+    {{ return((dict(pattern.findall(sql)), pattern.sub('', sql))) }}
+{% endmacro %}
+
+
+{# A step `changes` of the periods (`toStartOfHour`, ...) in which rows of any (relation, time column) were written. #}
+{% macro changed_periods(start_of, inputs) %}
+    {%- for relation, time in inputs %}
+    select project, {{ start_of }}({{ time }}) as changed_period, count() as weight
+    from {{ relation }}
+    where folded_at > {{ folded_until() }}
+    group by project, changed_period
+    {{ 'union all' if not loop.last }}
+    {%- endfor %}
+    {%- if has_own_rows() %}
+    -- When starting over, also the periods of which nothing is left in the input.
+    union all
+    select project, {{ config.get('meta').outlives_spans }}::DateTime('UTC') as changed_period, count() as weight
+    from {{ this }}
+    where {{ folded_until() }} = 0
+    group by project, changed_period
+    {%- endif %}
+{% endmacro %}
+
+
+{# The steps `changes` and `slots`: the traces of `changed`, and every minute in which one of them has spans. #}
+{% macro whole_traces(changed) %}
+    {% call step('changes') %}{{ changed }}{% endcall %}
+    {% call step('slots') %}
+        select distinct project, minute, trace_id
+        from {{ ref('trace_arrivals') }}
+        where trace_id in (select trace_id from changes)
+    {% endcall %}
+{% endmacro %}
+
+
+{% macro in_slots(table='') -%}
+    ({{ table }}project, toStartOfMinute({{ table }}start_time), {{ table }}trace_id) in (select * from slots)
+{%- endmacro %}
+
+
+{% macro in_changed_periods(period) -%}
+    (project, {{ period }}) in (select project, changed_period from changes)
+{%- endmacro %}
+
+
+{# Each project's minutes that lie within `margin` minutes of a changed period, which lasts `length` minutes. #}
+{% macro minutes_around(changes, margin, length=1) -%}
+    select distinct project, changed_period + toIntervalMinute(arrayJoin(range(-{{ margin }}, {{ length + margin }})))
+    from (select distinct project, changed_period from {{ changes }})
+{%- endmacro %}
+
+
+{% macro has_own_rows() %}
+    {{ return(execute and load_relation(this) is not none) }}
+{% endmacro %}

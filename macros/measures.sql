@@ -1,0 +1,181 @@
+{# What the tokens of many calls are summed by, so that they can be priced later. #}
+{% macro price_key_columns() %}
+    {{ return(model_columns() + ['service_tier', 'price_time', 'price_prompt_tokens', 'price_usage']) }}
+{% endmacro %}
+
+
+{% macro usage_dimensions() %}
+    {{ return(['app', 'environment', 'team', 'customer', 'prompt_version'] + price_key_columns()) }}
+{% endmacro %}
+
+
+{% macro usage_counts() %}
+    {{ return(['spans', 'calls', 'failed_calls'] + token_columns()) }}
+{% endmacro %}
+
+
+{% macro request_dimensions() %}
+    {{ return(['app', 'environment', 'prompt_version', 'model']) }}
+{% endmacro %}
+
+
+{% macro request_counts() %}
+    {{ return(['requests', 'failed_requests', 'rootless_requests', 'thumbs_up', 'thumbs_down']) }}
+{% endmacro %}
+
+
+{# A sketch of latencies, within 1% of the true value. Merging gives the same answer in any order. #}
+{% macro latency_sketch(combinator, arguments) -%}
+    quantilesDD{{ combinator }}(0.01, 0.5, 0.95)({{ arguments }})
+{%- endmacro %}
+
+
+{% macro sums(relation, columns) -%}
+    {%- for column in columns %}
+    sum({{ relation }}.{{ column }}) as {{ column }}{{ ',' if not loop.last }}
+    {%- endfor %}
+{%- endmacro %}
+
+
+{# Short vocabularies lose their dictionary encoding on the way through arrays; a table wants it back. #}
+{% macro stored(relation, columns) -%}
+    {%- set vocabularies = model_columns() + [
+        'project', 'app', 'app_version', 'environment', 'scope', 'kind', 'error_type', 'service_tier', 'finish_reason',
+        'output_type', 'prompt_name', 'prompt_version', 'tool_name', 'team', 'price_usage', 'feedback',
+    ] -%}
+    {%- for column in columns %}
+    {% if column in vocabularies -%}
+    toLowCardinality({{ relation }}.{{ column }}) as {{ column }}
+    {%- else -%}
+    {{ relation }}.{{ column }} as {{ column }}
+    {%- endif %}{{ ',' if not loop.last }}
+    {%- endfor %}
+{%- endmacro %}
+
+
+{# Aggregates over a priced relation in which each row stands for `calls` calls, of which `failed_calls` failed. #}
+{% macro usage_measures(relation, calls, failed_calls) -%}
+    sum({{ calls }}) as llm_calls,
+    sum({{ failed_calls }}) as failed_calls,
+    sumIf({{ calls }}, {{ relation }}.cost_usd is null) as unpriced_calls,
+    {%- for column in ['input', 'output', 'cache_read', 'cache_write', 'reasoning'] %}
+    sumIf(ifNull({{ relation }}.{{ column }}_tokens, 0), {{ calls }} > 0) as {{ column }}_tokens,
+    {%- endfor %}
+    sumIf({{ relation }}.cost_usd, {{ calls }} > 0) as cost_usd,
+    sumIf({{ relation }}.cache_savings_usd, {{ calls }} > 0) as cache_savings_usd
+{%- endmacro %}
+
+
+{% macro usage_measure_columns() %}
+    {{ return([
+        'llm_calls', 'failed_calls', 'unpriced_calls', 'input_tokens', 'output_tokens', 'cache_read_tokens',
+        'cache_write_tokens', 'reasoning_tokens', 'cost_usd', 'cache_savings_usd',
+    ]) }}
+{% endmacro %}
+
+
+{# The same measures, and `spans`, for one row of repriced usage. #}
+{% macro usage_of_row(relation) -%}
+    spans,
+    calls as llm_calls,
+    failed_calls,
+    if({{ relation }}.cost_usd is null, calls, 0) as unpriced_calls,
+    input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens,
+    if(calls > 0, {{ relation }}.cost_usd, null) as cost_usd,
+    if(calls > 0, {{ relation }}.cache_savings_usd, null) as cache_savings_usd,
+    if(calls > 0, {{ relation }}.unpriced_reason, '') as unpriced_reason
+{%- endmacro %}
+
+
+{% macro priced_usage(period, versions) %}
+with
+metered as (select * from {{ versions }} final),
+
+priced as ({{ repriced_usage('metered') }})
+
+select project, {{ period }}, {{ usage_dimensions() | join(', ') }}, {{ usage_of_row('priced') }}, priced_as, price_source
+from priced
+{% endmacro %}
+
+
+{# Rows shaped like usage_hourly_versions, one for each span and one for each call that meets the condition. #}
+{% macro usage_rows(condition) %}
+    select
+        project, start_time, app, environment, team, customer, prompt_version,
+        {%- for column in model_columns() %}
+        if(is_counted, stored.{{ column }}, '') as {{ column }},
+        {%- endfor %}
+        '' as service_tier, toDateTime(0, 'UTC') as price_time, toUInt32(0) as price_prompt_tokens, '' as price_usage,
+        1 as spans, 0 as calls, 0 as failed_calls,
+        {%- for column in token_columns() %}
+        toUInt32(0) as {{ column }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    from {{ ref('span_versions') }} as stored final
+    where {{ condition }}
+    union all
+    select
+        project, start_time, {{ usage_dimensions() | join(', ') }},
+        0 as spans, 1 as calls, toUInt8(failed) as failed_calls,
+        {%- for column in token_columns() %}
+        ifNull(stored.{{ column }}, 0) as {{ column }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    from {{ ref('call_versions') }} as stored final
+    where {{ condition }}
+{% endmacro %}
+
+
+{# Requests and priced usage side by side, by project, `period`, app, prompt version and model. #}
+{% macro app_sums(period, requests, usage) %}
+{%- set grain = 'project, ' ~ period ~ ', app, prompt_version, model' -%}
+with
+priced as ({{ repriced_usage(
+    '(select ' ~ grain ~ ', ' ~ price_key_columns() | reject('eq', 'model') | join(', ') ~ ', '
+    ~ sums('metered', usage_counts()) ~ ' from ' ~ usage ~ ' as metered final where metered.calls > 0 group by all)'
+) }}),
+
+both_kinds as (
+    select
+        {{ grain }},
+        {{ request_counts() | join(', ') }},
+        latency_ms_sum,
+        latency_sketch,
+        {%- for column in ['calls', 'failed_calls'] + token_columns() %}
+        toUInt64(0) as {{ column }},
+        {%- endfor %}
+        null as cost_usd,
+        null as cache_savings_usd
+    from {{ requests }} final
+    union all
+    select
+        {{ grain }},
+        {%- for column in request_counts() %}
+        0 as {{ column }},
+        {%- endfor %}
+        0 as latency_ms_sum,
+        arrayReduce('quantilesDDState(0.01, 0.5, 0.95)', emptyArrayFloat64()) as latency_sketch,
+        {{ (['calls', 'failed_calls'] + token_columns()) | join(', ') }},
+        cost_usd,
+        cache_savings_usd
+    from priced
+)
+
+select
+    {{ grain }},
+    {{ sums('both_kinds', request_counts() + ['latency_ms_sum']) }},
+    {{ latency_sketch('MergeState', 'both_kinds.latency_sketch') }} as latency_sketch,
+    {{ usage_measures('both_kinds', 'both_kinds.calls', 'both_kinds.failed_calls') }}
+from both_kinds
+group by {{ grain }}
+{% endmacro %}
+
+
+{# Most clients cannot read a sketch, so these marts have its percentiles in its place. #}
+{% macro app_figures(sums) %}
+select
+    * except (latency_sketch),
+    if(requests > 0, finalizeAggregation(latency_sketch)[1], null) as p50_latency_ms,
+    if(requests > 0, finalizeAggregation(latency_sketch)[2], null) as p95_latency_ms,
+    failed_requests / nullIf(requests, 0) as error_rate,
+    thumbs_down / nullIf(thumbs_up + thumbs_down, 0) as thumbs_down_rate
+from {{ sums }}
+{% endmacro %}

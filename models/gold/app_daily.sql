@@ -1,0 +1,1 @@
+{{ app_figures(ref('app_daily_sketches')) }}

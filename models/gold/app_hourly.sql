@@ -1,0 +1,1 @@
+{{ app_figures(ref('app_hourly_sketches')) }}

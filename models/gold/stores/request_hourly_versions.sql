@@ -1,0 +1,46 @@
+{{ config(
+    order_by=['project', 'hour', 'row_key'],
+    partition_by='toYYYYMM(hour)',
+    meta={'supersedes': in_changed_periods('hour'), 'outlives_spans': 'hour'},
+) }}
+
+{# An echo may start in the hour before or after its call. #}
+{% set echoed %}
+    (
+        select project, start_time + toIntervalMinute(arrayJoin([-1, 1]) * {{ repeat_minutes() }}) as echo_time, folded_at
+        from {{ ref('call_versions') }}
+        where notEmpty(echoes)
+    )
+{% endset %}
+
+with
+{% call step('changes') %}
+    {{ changed_periods('toStartOfHour', [(ref('trace_versions'), 'start_time'), (echoed, 'echo_time')]) }}
+{% endcall %}
+
+echoes as (
+    select project, arrayJoin(echoes) as trace_id
+    from {{ ref('call_versions') }} final
+    where (project, toStartOfMinute(start_time)) in ({{ minutes_around('changes', repeat_minutes(), 60) }})
+),
+
+requests as (
+    select * from {{ ref('trace_versions') }} final
+    where {{ in_changed_periods('toStartOfHour(toStartOfMinute(start_time))') }}
+        and (notEmpty(feedback) or (project, trace_id) not in (select * from echoes))
+)
+
+select
+    project,
+    toStartOfHour(start_time) as hour,
+    {{ request_dimensions() | join(', ') }},
+    sipHash64({{ request_dimensions() | join(', ') }}) as row_key,
+    count() as requests,
+    countIf(failed) as failed_requests,
+    countIf(not has_root) as rootless_requests,
+    countIf(feedback = 'up') as thumbs_up,
+    countIf(feedback = 'down') as thumbs_down,
+    sum(toUInt64(round(latency_ms))) as latency_ms_sum,
+    {{ latency_sketch('State', 'latency_ms') }} as latency_sketch
+from requests
+group by all

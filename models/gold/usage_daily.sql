@@ -1,0 +1,1 @@
+{{ priced_usage('day', ref('usage_daily_versions')) }}

@@ -1,0 +1,1 @@
+{{ priced_usage('hour', ref('usage_hourly_versions')) }}

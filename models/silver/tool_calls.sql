@@ -1,0 +1,17 @@
+select
+    project,
+    trace_id,
+    span_id,
+    start_time,
+    {{ milliseconds_between('start_time', 'end_time') }} as latency_ms,
+    app,
+    environment,
+    if(empty(tool_name), name, tool_name) as tool,
+    failed,
+    error_type,
+    prompt_version,
+    conversation_id,
+    team,
+    customer
+from {{ ref('span_versions') }} final
+where kind = 'tool'
