@@ -21,6 +21,7 @@ _PARAMETERS = "langfuse.observation.model.parameters"
 _INPUTS = ("langfuse.observation.input", "langfuse.trace.input")
 _OUTPUTS = ("langfuse.observation.output", "langfuse.trace.output")
 _BUCKETS = {
+    "total": ("total",),
     "cache_read": ("input_cache_read", "input_cached_tokens", "input_flex_cache_read", "input_priority_cache_read"),
     "cache_write": ("input_cache_creation", "input_cache_write_tokens"),
     "cache_write_5m": ("input_cache_creation_5m", "input_ephemeral_5m_input_tokens"),
@@ -45,7 +46,7 @@ def _read(draft: Draft) -> None:
         read_parameters(draft, parameters)
         draft.offer("service_tier", parameters.get("service_tier"))  # the SDK writes the response's tier here
     usage = as_dict(parse_json(attributes.get(_USAGE)))
-    if counts := _bucket_counts(usage) if "input" in usage or "output" in usage else counts_of(usage):
+    if counts := _bucket_counts(usage) if usage.keys() & {"input", "output", "total"} else counts_of(usage):
         draft.payload_counts.append(counts)
         del attributes[_USAGE]
     for key in _INPUTS:

@@ -21,7 +21,7 @@ _PATHS = {
         *("completion_tokens", "output_tokens", "completionTokens", "outputTokens"),
         *("candidatesTokenCount", "candidates_token_count"),
     ),
-    "total": ("total_tokens", "totalTokens", "totalTokenCount", "total_token_count", "total"),
+    "total": ("total_tokens", "totalTokens", "totalTokenCount", "total_token_count"),
     "cache_read": (
         *("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens", "prompt_cache_hit_tokens"),
         *("cache_read_input_tokens", "cacheReadInputTokens", "cachedContentTokenCount", "cached_content_token_count"),

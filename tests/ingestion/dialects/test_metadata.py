@@ -67,7 +67,7 @@ def test_a_sentence_does_not_become_an_error_type_or_finish_reason():
 
 
 def test_an_answer_in_json_is_not_taken_for_the_providers_response():
-    answer = {"id": "order-1", "model": "Roadster", "choices": [{"text": "red"}]}
+    answer = {"id": "order-1", "model": "Roadster", "choices": [{"text": "red"}], "usage": {"total": 3}}
     read = normalised({"langfuse.observation.type": "generation", "langfuse.observation.output": json.dumps(answer)})
     assert (read.response_id, read.model) == ("", "")
     assert json.loads(read.text.output[0]["content"]) == answer
