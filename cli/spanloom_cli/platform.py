@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import json
+import multiprocessing
+import os
 import secrets
 import shutil
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
+from spanloom_cli.demo.load import load_demo
 from spanloom_cli.supervisor import Supervisor
 from spanloom_core.access import Role
 from spanloom_core.control.keys import own_key
@@ -19,6 +23,8 @@ from spanloom_core.control.projects import DEFAULT_PROJECT
 from spanloom_core.control.sessions import LINK_MINUTES, sign_in_link
 from spanloom_core.errors import SpanloomError
 from spanloom_core.files import write_private
+from spanloom_core.lifetime import end_with_parent
+from spanloom_core.modelling import ensure_models, run_models
 from spanloom_core.ports import claim_port
 from spanloom_core.prices.publish import ensure_prices
 from spanloom_core.settings import Settings
@@ -37,6 +43,8 @@ def run_platform(settings: Settings, demo: bool, headless: bool) -> None:
         supervisor = running.enter_context(Supervisor(settings.child_environment(), settings.data_dir / "logs"))
         running.callback(_begin_stopping)
         stores = _start(supervisor, settings, headless)
+        if demo:
+            _load_demo(stores)
         _announce(stores, headless)
         _watch_disk(settings)
 
@@ -67,6 +75,7 @@ def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores
         if not headless:
             supervisor.start("dashboard", "spanloom_cli", "serve", "dashboard")
         ensure_prices(stores)
+        _apart(ensure_models, settings)
     with _step("Starting the API"):
         supervisor.keep_running("api", f"{settings.local_url(settings.port)}/readyz")
     if not headless:
@@ -76,6 +85,20 @@ def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores
         supervisor.start("worker", "spanloom_cli", "worker")
         supervisor.keep_running("worker")
     return stores
+
+
+def _load_demo(stores: Stores) -> None:
+    with _step("Sending two weeks of synthetic traffic to the project `demo`"):
+        load_demo(stores)
+    with _step("Building its figures"):
+        _apart(run_models, stores.settings)
+
+
+def _apart(work: Callable[[Settings], object], settings: Settings) -> None:
+    """In a process of its own, or dbt's memory would stay with the supervisor for good."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, initializer=end_with_parent, initargs=(os.getpid(),)) as pool:
+        pool.submit(work, settings).result()
 
 
 def _announce(stores: Stores, headless: bool) -> None:

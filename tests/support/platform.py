@@ -17,6 +17,7 @@ from spanloom_core.control.keys import create_key
 from spanloom_core.control.projects import create_project
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
+from tests.support.template import copy_template
 from tests.support.warehouse import eventually
 
 COMMAND = [sys.executable, "-m", "spanloom_cli"]
@@ -65,11 +66,15 @@ class Caller:
 
 
 class Platform:
-    def __init__(self, folder, *options, **settings):
+    def __init__(self, folder, *options, first_start=False, **settings):
+        """Unless `first_start` is set, an embedded platform begins from a prepared, empty data folder."""
         self.settings = Settings(data_dir=folder / "data", **settings)
         self.output = folder / "up.log"
         self._options = options or ("--headless",)
         folder.mkdir(parents=True, exist_ok=True)
+        own_stores = self.settings.clickhouse_url or self.settings.database_url or self.settings.secret_key
+        if not (first_start or own_stores or self.settings.data_dir.exists()):
+            copy_template(self.settings.data_dir, _prepare_data_dir)
 
     def __enter__(self):
         self.start()
@@ -96,6 +101,10 @@ class Platform:
         self.admin = Caller(self.http, self.connection["admin_key"])
         self.stores = Stores(self.settings)
 
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
     def kill(self):
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
@@ -121,3 +130,9 @@ class Platform:
         children = psutil.Process(self.process.pid).children()
         (found,) = [c for c in children if c.status() != psutil.STATUS_ZOMBIE and c.cmdline()[-1].endswith(word)]
         return found
+
+
+def _prepare_data_dir(folder):
+    with Platform(folder, first_start=True, ingest_processes=1) as platform:
+        platform.stop()
+    return platform.settings.data_dir

@@ -1,0 +1,148 @@
+"""The spans of a trace."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from decimal import Decimal
+from enum import Enum
+from typing import cast
+
+import msgspec
+import strawberry
+from strawberry.dataloader import DataLoader
+from strawberry.scalars import JSON
+
+from spanloom_api.graphql.copied import copy_of
+from spanloom_api.graphql.paging import PageInfo
+from spanloom_api.graphql.scalars import BigInt
+from spanloom_api.graphql.trace_text import LoadedText, TextState
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.queries.traces import TraceSpan
+
+MAX_SPANS_PER_PAGE = 10_000
+
+
+@strawberry.enum(description="What a span did.")
+class SpanKind(Enum):
+    LLM = strawberry.enum_value("llm", description="A call to a language model.")
+    EMBEDDING = strawberry.enum_value("embedding", description="A call to an embedding model.")
+    RETRIEVAL = strawberry.enum_value("retrieval", description="A search for documents.")
+    TOOL = strawberry.enum_value("tool", description="A run of a tool.")
+    AGENT = strawberry.enum_value("agent", description="An agent, or one of its steps.")
+    OTHER = strawberry.enum_value("other", description="Anything else.")
+
+
+@strawberry.type(description="One step of a trace. Its text is redacted, and null when `textState` says why.")
+class Span:
+    record: strawberry.Private[TraceSpan]
+    loader: strawberry.Private[DataLoader[TraceSpan, LoadedText]]
+
+    id: strawberry.ID = strawberry.field(description="In lower-case hex.")
+    parent_id: strawberry.ID | None = strawberry.field(description="Null on a root. The parent may not have arrived.")
+    name: str = strawberry.field(description="The name that the application gave it.")
+    kind: SpanKind = strawberry.field(description="What it did.")
+    app: str = strawberry.field(description="The `service.name` that sent it.")
+    scope: str | None = strawberry.field(description="The instrumentation library that recorded it.")
+    start_time: datetime = strawberry.field(description="When it began.")
+    end_time: datetime = strawberry.field(description="When it ended.")
+    failed: bool = strawberry.field(description="Whether it has status ERROR or an exception event.")
+    error_type: str | None = strawberry.field(description="The class of its error.")
+    provider: str | None = strawberry.field(description="Who served the model.")
+    model: str | None = strawberry.field(description="The model that answered or, if not reported, the one asked for.")
+    request_model: str | None = strawberry.field(description="The model that was asked for.")
+    response_id: str | None = strawberry.field(description="The provider's id of the response.")
+    service_tier: str | None = strawberry.field(description="batch, flex or priority; null for the standard tier.")
+    finish_reason: str | None = strawberry.field(description="Why the model stopped.")
+    prompt_name: str | None = strawberry.field(description="The prompt that it used.")
+    prompt_version: str | None = strawberry.field(description="The version of that prompt.")
+    tool_name: str | None = strawberry.field(description="The tool that it ran.")
+    tags: list[str] = strawberry.field(description="The application's tags.")
+    is_counted: bool = strawberry.field(
+        description="Whether it counts as a model call. Of several spans that record one call, one does, and only "
+        "that one has tokens and a cost."
+    )
+    input_tokens: BigInt | None = strawberry.field(description="Cache reads and writes included; null if unknown.")
+    output_tokens: BigInt | None = strawberry.field(description="Reasoning included; null if unknown.")
+    cache_read_tokens: BigInt | None = strawberry.field(description="Input that was read from the cache.")
+    cache_write_tokens: BigInt | None = strawberry.field(description="Input that was written to the cache.")
+    reasoning_tokens: BigInt | None = strawberry.field(description="Output that was reasoning.")
+    usage_normalised: bool = strawberry.field(
+        description="Whether the library left cache or reasoning tokens out of its totals, and they were added."
+    )
+    cost_usd: Decimal | None = strawberry.field(description="Null unless it is a counted call with a price.")
+    unpriced_reason: str | None = strawberry.field(description="Why a counted call has no cost.")
+    priced_as: str | None = strawberry.field(description="The provider and model whose price was used.")
+
+    @strawberry.field(description="Whether its text can be read.")
+    async def text_state(self) -> TextState:
+        return (await self.loader.load(self.record)).state
+
+    @strawberry.field(description="On a model call, messages with `role` and `content`. Otherwise any value.")
+    async def input(self) -> JSON | None:
+        return await self._text("input")
+
+    @strawberry.field(description="Shaped like `input`. A message may have `tool_calls` and `reasoning`.")
+    async def output(self) -> JSON | None:
+        return await self._text("output")
+
+    @strawberry.field(description="Retrieved documents, each with `content` and perhaps `id`, `score` and `metadata`.")
+    async def documents(self) -> JSON | None:
+        return await self._text("documents")
+
+    @strawberry.field(description="The attributes that no other field holds.")
+    async def attributes(self) -> JSON | None:
+        return await self._text("attributes")
+
+    @strawberry.field(description="Its events and log records, each with `name`, `time` and `attributes`.")
+    async def events(self) -> JSON | None:
+        return await self._text("events")
+
+    @strawberry.field(description="Links to other spans, each with `trace_id`, `span_id` and `attributes`.")
+    async def links(self) -> JSON | None:
+        return await self._text("links")
+
+    @strawberry.field(description="The message of its status.")
+    async def status_message(self) -> str | None:
+        return (await self.loader.load(self.record)).text.status_message
+
+    @strawberry.field(description="The attributes of the process that sent it.")
+    async def resource(self) -> JSON | None:
+        encoded = (await self.loader.load(self.record)).text.resource
+        return msgspec.json.decode(encoded) if encoded and encoded.startswith("{") else None
+
+    async def _text(self, name: str) -> JSON | None:
+        return cast("JSON | None", getattr((await self.loader.load(self.record)).text, name))
+
+
+@strawberry.type(description="A span, and its place in the list.")
+class SpanEdge:
+    cursor: str = strawberry.field(description="Pass it as `after` to go on from here.")
+    node: Span = strawberry.field(description="The span.")
+
+
+@strawberry.type(description="A page of a trace's spans, by start time.")
+class SpanConnection:
+    nodes: list[Span] = strawberry.field(description="The spans.")
+    page_info: PageInfo = strawberry.field(description="Where the page ends.")
+
+    @strawberry.field(description="The same spans, with cursors.")
+    def edges(self) -> list[SpanEdge]:
+        return [SpanEdge(cursor=span.id, node=span) for span in self.nodes]
+
+
+def span_of(record: TraceSpan, loader: DataLoader[TraceSpan, LoadedText]) -> Span:
+    return copy_of(Span, record, record=record, loader=loader, kind=SpanKind(record.kind))
+
+
+def span_page(
+    spans: list[TraceSpan], loader: DataLoader[TraceSpan, LoadedText], first: int, after: str | None
+) -> SpanConnection:
+    if not 1 <= first <= MAX_SPANS_PER_PAGE:
+        raise InvalidInputError(f"`first` must be between 1 and {MAX_SPANS_PER_PAGE}.")
+    ids = [span.id for span in spans]
+    if after is not None and after not in ids:
+        raise InvalidInputError("`after` is not a cursor from this list.")
+    start = 0 if after is None else ids.index(after) + 1
+    nodes = [span_of(span, loader) for span in spans[start : start + first]]
+    end = PageInfo(has_next_page=start + first < len(spans), end_cursor=nodes[-1].id if nodes else None)
+    return SpanConnection(nodes=nodes, page_info=end)

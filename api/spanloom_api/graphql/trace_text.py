@@ -1,0 +1,95 @@
+"""The only way from a trace to its text: checks the role, leaves an audit record and loads in batches."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import partial
+
+import strawberry
+from starlette.concurrency import run_in_threadpool
+from strawberry.dataloader import DataLoader
+
+from spanloom_api.graphql.guard import Call
+from spanloom_core.access import Permission
+from spanloom_core.control.projects import get_project
+from spanloom_core.control.tombstones import find_tombstones
+from spanloom_core.queries.previews import Preview, trace_previews
+from spanloom_core.queries.traces import TraceSpan, TraceSummary
+from spanloom_core.text.reader import read_span_text
+from spanloom_ingestion.model import Text
+from spanloom_ingestion.otlp import merge_log_text
+
+
+@strawberry.enum(description="Whether there is text to read, and if not, why.")
+class TextState(Enum):
+    STORED = strawberry.enum_value("stored", description="It is there, redacted.")
+    WITHHELD = strawberry.enum_value("withheld", description="Some or all of it could not be redacted, so was dropped.")
+    EXPIRED = strawberry.enum_value("expired", description="It has passed its retention, or was deleted by a scrub.")
+    ERASED = strawberry.enum_value("erased", description="The trace or its user was erased.")
+    NOT_CAPTURED = strawberry.enum_value("not_captured", description="None was sent, or only metadata is kept.")
+    HIDDEN = strawberry.enum_value("hidden", description="The caller's role may not read text.")
+
+
+@dataclass(frozen=True)
+class LoadedText:
+    state: TextState
+    text: Text = field(default_factory=Text)
+
+
+def span_text_loader(call: Call, trace: TraceSummary) -> DataLoader[TraceSpan, LoadedText]:
+    return DataLoader(partial(run_in_threadpool, _load_text, call, trace), cache_key_fn=lambda span: span.id)
+
+
+def preview_loader(call: Call) -> DataLoader[TraceSummary, Preview | None]:
+    return DataLoader(partial(run_in_threadpool, _load_previews, call), cache_key_fn=lambda t: (t.project, t.id))
+
+
+def trace_text_state(call: Call, trace: TraceSummary, had_text: bool, has_text: bool) -> TextState:
+    if not call.principal.may(Permission.READ_TEXT, trace.project):
+        return TextState.HIDDEN
+    if _is_erased(call, trace):
+        return TextState.ERASED
+    if has_text:
+        return TextState.STORED
+    return TextState.EXPIRED if had_text else TextState.NOT_CAPTURED
+
+
+def _load_text(call: Call, trace: TraceSummary, spans: Sequence[TraceSpan]) -> list[LoadedText]:
+    state = trace_text_state(call, trace, had_text=True, has_text=True)
+    if state is not TextState.STORED:
+        return [LoadedText(state)] * len(spans)
+    call.audit("readText", trace.id, trace.project)
+    project = get_project(call.stores.control, trace.project)
+    found = read_span_text(call.stores, project, bytes.fromhex(trace.id), [bytes.fromhex(span.id) for span in spans])
+    loaded = []
+    for span in spans:
+        if stored := found.get(bytes.fromhex(span.id)):
+            text = merge_log_text(Text(**stored.own or {}), [Text(**log) for log in stored.logs])
+            loaded.append(LoadedText(TextState.WITHHELD if stored.withheld else TextState.STORED, text))
+        else:
+            loaded.append(LoadedText(TextState.EXPIRED if span.has_text else TextState.NOT_CAPTURED))
+    return loaded
+
+
+def _load_previews(call: Call, traces: Sequence[TraceSummary]) -> list[Preview | None]:
+    by_project: dict[str, list[TraceSummary]] = defaultdict(list)
+    for trace in traces:
+        if call.principal.may(Permission.READ_TEXT, trace.project):
+            by_project[trace.project].append(trace)
+    found: dict[str, dict[str, Preview]] = defaultdict(dict)
+    for name, own in by_project.items():
+        call.audit("readPreviews", own[0].id if len(own) == 1 else None, name)
+        erased = find_tombstones(call.stores.control, name, [bytes.fromhex(trace.id) for trace in own]).traces
+        previews = trace_previews(call.stores.warehouse, get_project(call.stores.control, name), own)
+        found[name] = {id_: preview for id_, preview in previews.items() if bytes.fromhex(id_) not in erased}
+    return [found[trace.project].get(trace.id) for trace in traces]
+
+
+def _is_erased(call: Call, trace: TraceSummary) -> bool:
+    """The tombstone comes first, so text is out of reach before its removal has finished."""
+    users = [trace.user_hash] if trace.user_hash else []
+    found = find_tombstones(call.stores.control, trace.project, [bytes.fromhex(trace.id)], users)
+    return bool(found.traces) or any(trace.start_time <= erased_at for erased_at in found.users.values())

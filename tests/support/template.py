@@ -1,0 +1,32 @@
+"""A data folder as the first `up` leaves it. Copying it spares each platform the building of prices and models."""
+
+import hashlib
+import shutil
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+
+ROOT = Path(__file__).parents[2]
+INGREDIENTS = (
+    "pyproject.toml",
+    "dbt_project.yml",
+    "models/**/*.sql",
+    "macros/**/*.sql",
+    "core/spanloom_core/*/migrations/**/0*.sql",
+    "core/spanloom_core/*/migrations/**/0*.py",
+    "core/spanloom_core/prices/*.py",
+)
+
+
+def copy_template(destination, build):
+    """`build(folder)` makes the template when none fits the checkout. It is kept from one test run to the next."""
+    files = sorted(path for pattern in INGREDIENTS for path in ROOT.glob(pattern))
+    digest = hashlib.sha256(b"".join(bytes(path) + path.read_bytes() for path in files)).hexdigest()[:16]
+    template = Path(tempfile.gettempdir()) / f"spanloom-template-{digest}"
+    with FileLock(f"{template}.lock"):
+        if not template.exists():
+            with tempfile.TemporaryDirectory() as folder:
+                build(Path(folder)).rename(template)
+    left_out = shutil.ignore_patterns("logs", "connection.json", "warehouse.url", "*.lock")
+    shutil.copytree(template, destination, symlinks=True, ignore=left_out)
