@@ -20,6 +20,7 @@ OPTIONS = {
     "browser.gatherUsageStats": False,
     "global.developmentMode": False,
     "client.toolbarMode": "viewer",  # light and dark, but no deploy button
+    "client.disableDataExport": True,  # a table's own download would leave no audit record
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
     "theme.light.primaryColor": ACCENT,

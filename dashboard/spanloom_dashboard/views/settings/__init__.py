@@ -6,7 +6,6 @@ import streamlit as st
 
 from spanloom_dashboard import data
 from spanloom_dashboard.views.settings import audit, keys, members, privacy, projects
-from spanloom_dashboard.views.settings.parts import show_done
 
 SECTIONS = {
     "Projects": projects.section,
@@ -32,5 +31,4 @@ def page() -> None:
         bind="query-params",
         label_visibility="collapsed",
     )
-    show_done()
     SECTIONS[chosen]()

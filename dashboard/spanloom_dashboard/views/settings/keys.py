@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, done, managed, table, utc
+from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, done, managed, show_done, table, utc
 
 KEYS = "{ keys { id name project role createdAt expiresAt isValid } }"
 CREATE = """mutation($name: String!, $role: Role!, $project: String, $everyProject: Boolean!) {
@@ -18,6 +18,7 @@ REVOKE = "mutation($id: ID!, $project: String) { revokeKey(id: $id, project: $pr
 
 
 def section() -> None:
+    show_done()
     if secret := st.session_state.pop("new_secret", None):
         st.code(secret, language=None)
     keys = managed(KEYS, "keys")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, done, managed, place, table
+from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, done, managed, place, show_done, table
 
 MEMBERS = "{ members { email project role } }"
 SET = """mutation($email: String!, $role: Role!, $project: String, $everyProject: Boolean!) {
@@ -15,6 +15,7 @@ REMOVE = """mutation($email: String!, $project: String, $everyProject: Boolean!)
 
 
 def section() -> None:
+    show_done()
     members = managed(MEMBERS, "members")
     rows = [
         {"Email": each["email"], "Role": each["role"].capitalize(), "Project": each["project"] or "Every project"}

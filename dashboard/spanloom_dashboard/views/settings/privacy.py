@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import done
+from spanloom_dashboard.views.settings.parts import done, show_done
 
 SETTINGS = """query($project: String) { projectSettings(project: $project) {
     metadataOnly metadataOnlyApps textRetentionDays spanRetentionDays goldRetentionDays spansPerSecond
@@ -21,6 +21,7 @@ def section() -> None:
     saved = data.load(SETTINGS, fresh=True)["projectSettings"]
     with st.form(f"privacy_{data.project()}"):
         edited = _capture(saved) | _limits(saved) | {"redaction": _redaction(saved["redaction"])}
+        show_done()
         if st.form_submit_button("Save", type="primary"):
             changes = {name: value for name, value in edited.items() if value != saved[name]}
             with st.spinner("Checking and saving"):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import streamlit as st
 
 from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import done, table
+from spanloom_dashboard.views.settings.parts import done, show_done, table
 
 CREATE = "mutation($name: String!) { createProject(name: $name) { name } }"
 
 
 def section() -> None:
+    show_done()
     visitor = data.visitor()
     table([{"Project": name, "Your role": role.capitalize()} for name, role in visitor.roles.items()], "No projects.")
     if visitor.is_platform_admin:
