@@ -24,12 +24,51 @@ from faker import Faker
 from spanloom_core.redaction_policy import RedactionPolicy
 from spanloom_ingestion.redaction import Redactor
 
-LOCALES = (
-    "en_US en_GB en_IN en_CA en_AU en_NZ de_DE de_CH fr_FR es_ES es_MX it_IT nl_NL pt_BR pt_PT pl_PL sv_SE da_DK "
-    "fi_FI no_NO cs_CZ ru_RU ja_JP zh_CN ko_KR"
-).split()
-IBAN_LOCALES = "en_GB en_IE de_DE de_CH fr_FR es_ES it_IT nl_NL pt_PT pl_PL da_DK fi_FI no_NO tr_TR ro_RO".split()
-CARD_BRANDS = "visa13 visa16 visa19 mastercard amex discover diners jcb15 jcb16 maestro".split()
+LOCALES = [
+    "en_US",
+    "en_GB",
+    "en_IN",
+    "en_CA",
+    "en_AU",
+    "en_NZ",
+    "de_DE",
+    "de_CH",
+    "fr_FR",
+    "es_ES",
+    "es_MX",
+    "it_IT",
+    "nl_NL",
+    "pt_BR",
+    "pt_PT",
+    "pl_PL",
+    "sv_SE",
+    "da_DK",
+    "fi_FI",
+    "no_NO",
+    "cs_CZ",
+    "ru_RU",
+    "ja_JP",
+    "zh_CN",
+    "ko_KR",
+]
+IBAN_LOCALES = [
+    "en_GB",
+    "en_IE",
+    "de_DE",
+    "de_CH",
+    "fr_FR",
+    "es_ES",
+    "it_IT",
+    "nl_NL",
+    "pt_PT",
+    "pl_PL",
+    "da_DK",
+    "fi_FI",
+    "no_NO",
+    "tr_TR",
+    "ro_RO",
+]
+CARD_BRANDS = ["visa13", "visa16", "visa19", "mastercard", "amex", "discover", "diners", "jcb15", "jcb16", "maestro"]
 FULL_WIDTH = str.maketrans(string.digits, "０１２３４５６７８９")  # noqa: RUF001
 ALPHANUMERIC = string.ascii_letters + string.digits
 _ESCAPED_MARK = re.compile(r"%[0-7][0-9A-F]|\\n")
@@ -141,7 +180,9 @@ class Source:
                 f"order {rng.randrange(10 ** rng.randint(5, 12))}",
                 f"INV-{moment.year}-{rng.randrange(10**6):06}",
                 str(rng.randrange(16 * 10**8, 18 * 10**8) * 1000 ** rng.randint(0, 3) + rng.randrange(1000)),
-                moment.strftime(rng.choice(["%Y-%m-%dT%H:%M:%S.%f+05:30", "%Y-%m-%d %H:%M:%S", "%d.%m.%Y", "%m/%d/%y"])),
+                moment.strftime(
+                    rng.choice(["%Y-%m-%dT%H:%M:%S.%f+05:30", "%Y-%m-%d %H:%M:%S", "%d.%m.%Y", "%m/%d/%y"])
+                ),
                 f"${rng.randrange(10**10) / 100:,.2f}",
                 str(rng.random() * 10 ** rng.randint(0, 6)),
                 "version " + ".".join(str(rng.randrange(20)) for _ in range(rng.randint(2, 4))),

@@ -38,7 +38,9 @@ def redact() -> None:
 
 def _line(text: str, result: Analysis | None) -> str:
     if result is None:
-        return json.dumps({"text": "<WITHHELD>", "findings": [{"start": 0, "end": len(text), "type": "WITHHELD"}]}) + "\n"
+        return (
+            json.dumps({"text": "<WITHHELD>", "findings": [{"start": 0, "end": len(text), "type": "WITHHELD"}]}) + "\n"
+        )
     return json.dumps({"text": result.text, "findings": [finding._asdict() for finding in result.findings]}) + "\n"
 
 

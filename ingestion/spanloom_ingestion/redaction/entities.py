@@ -15,7 +15,7 @@ ADDRESS = "STREET_ADDRESS"
 PHONE = "PHONE_NUMBER"
 PERSON = "PERSON"
 
-# Where findings overlap, the earlier type keeps the shared bytes.
+# Where findings claim the same bytes, the earlier type is the stronger.
 BUILT_IN = (SECRET, EMAIL, UPI, IBAN, CARD, SSN, AADHAAR, PAN, IP, ADDRESS, PHONE, PERSON)
 
 Match = tuple[int, int, str]  # start and end in bytes, and the entity type

@@ -28,7 +28,9 @@ def _table(values: dict[str, int], size: int = 256, default: int = 0) -> NDArray
 
 
 def _look_alikes() -> dict[str, int]:
-    digits = {chr(code): ord("0") + unicodedata.decimal(chr(code)) for code in range(0x600, 0x1100) if chr(code).isdecimal()}
+    digits = {
+        chr(code): ord("0") + unicodedata.decimal(chr(code)) for code in range(0x600, 0x1100) if chr(code).isdecimal()
+    }
     full_width = {chr(code + 0xFEE0): code for code in range(0x21, 0x7F) if chr(code) not in "\"'\\"}
     spaces = dict.fromkeys("\u00a0\u2002\u2003\u2007\u2008\u2009\u200a\u202f\u3000", ord(" "))
     hyphens = dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", ord("-"))
@@ -36,11 +38,13 @@ def _look_alikes() -> dict[str, int]:
     return digits | full_width | spaces | hyphens | invisible
 
 
-_HEX = _table({digit: int(digit, 16) for digit in string.hexdigits}, default=-(1 << 16))  # any other makes a sum negative
+_HEX = _table(
+    {digit: int(digit, 16) for digit in string.hexdigits}, default=-(1 << 16)
+)  # any other makes a sum negative
 _SHORT_ESCAPES = _table({name: ord(meaning) for name, meaning in zip("nrtbf\"'/", "\n\r\t  \"'/", strict=True)})
 _LOOK_ALIKES = _table(_look_alikes(), size=1 << 16)
 _ALPHANUMERIC = _table(dict.fromkeys(string.ascii_letters + string.digits, 1)).astype(bool)
-_IN_FORM_VALUE = _ALPHANUMERIC | _table(dict.fromkeys("%.-_~*", 1)).astype(bool)
+_IN_FORM_VALUE = _ALPHANUMERIC | _table(dict.fromkeys("%.-_~*<>", 1)).astype(bool)
 
 
 def _ranges(starts: Offsets, ends: Offsets) -> Offsets:
@@ -103,7 +107,9 @@ def look_alikes(data: Bytes) -> Offsets:
     at = np.flatnonzero((data >= 0xC2) & (data < 0xF0))
     first, second, third = (data[at + place].astype(np.int32) for place in range(3))
     wide = first >= 0xE0
-    code = np.where(wide, (first & 0xF) << 12 | (second & 0x3F) << 6 | third & 0x3F, (first & 0x1F) << 6 | second & 0x3F)
+    code = np.where(
+        wide, (first & 0xF) << 12 | (second & 0x3F) << 6 | third & 0x3F, (first & 0x1F) << 6 | second & 0x3F
+    )
     plain = _LOOK_ALIKES[code]
     real = (plain > 0) & (second >> 6 == 2) & (~wide | (third >> 6 == 2))
     at, plain = at[real], plain[real]

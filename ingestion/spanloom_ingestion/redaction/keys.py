@@ -32,7 +32,9 @@ _ENDINGS = {
 }
 KEY_ENDING = "|".join(_ENDINGS.values()).replace("_?", "_").replace("_", "[_. -]?").encode()  # as a key may be spelt
 
-_ENTITY = re.compile("(?:" + "|".join(f"(?P<{entity}>{ending})" for entity, ending in _ENDINGS.items()) + r")(?:_?\d)?$")
+_ENTITY = re.compile(
+    "(?:" + "|".join(f"(?P<{entity}>{ending})" for entity, ending in _ENDINGS.items()) + r")(?:_?\d)?$"
+)
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z0-9])(?=[A-Z])")
 _SHORT_ENDING = 5  # a shorter one must be a word of its own: "db_pass" but not "bypass"
 _HARMLESS = re.compile(

@@ -22,11 +22,9 @@ from spanloom_ingestion.redaction.view import SEPARATOR, View
 logger = logging.getLogger(__name__)
 
 _GROUP_BYTES = 256 * 1024  # texts scanned at once: enough to spread the fixed costs, few enough to stay in cache
-_BASE_SECONDS = 0.25
-_SECONDS_PER_BYTE = 1.25e-6
+_BASE_SECONDS = 0.4
+_SECONDS_PER_BYTE = 0.85e-6
 _NLP_SECONDS_PER_BYTE = 500e-6
-_FREE = re.compile(rb"\x00+")
-_WORDS = re.compile(rb"[\w\x80-\xff](?:.*[\w\x80-\xff])?", re.DOTALL)
 
 
 class Finding(NamedTuple):
@@ -61,7 +59,12 @@ class Redactor:
         self._placeholders = {entity: f"<{entity}>".encode() for entity in known}
         self._placeholder = re.compile(b"|".join(self._placeholders.values()))
         self._detectors = built_in_detectors()
-        parts = (_source_digest(), MODEL_VERSION, self._engine.version if self._engine else "", policy.model_dump_json())
+        parts = (
+            _source_digest(),
+            MODEL_VERSION,
+            self._engine.version if self._engine else "",
+            policy.model_dump_json(),
+        )
         self.version = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
     def redact_many(self, texts: Sequence[bytes], *, names: bool = True) -> list[bytes | None]:
@@ -93,33 +96,47 @@ class Redactor:
     def _redact(self, texts: Sequence[bytes], names: bool) -> list[_Redacted]:
         rate = _NLP_SECONDS_PER_BYTE if self._engine else _SECONDS_PER_BYTE
         view = View(texts, self._placeholder, _BASE_SECONDS + rate * sum(map(len, texts)))
-        matches = [match for match in self._find(view, names) if match[2] in self._rank]
-        matches = self._without_overlaps(view, self._allowed.filter(view, matches))
+        matches = self._choose(view, [*self._detectors.find(view), *self._patterns.find(view)])
+        if names and self._engine:
+            matches = self._choose(view, [*matches, *custom.find_in_values(view, self._engine.find)])
+        if names and PERSON in self._rank:
+            matches = self._choose(view, matches + self._names(view, matches))
         results = list(map(_Redacted, texts))
         for index, found in _by_text(view, matches).items():
-            results[index] = _Redacted(self._rewrite(texts[index], found), found)
+            results[index] = _Redacted(json_repair.keep_valid(texts[index], self._rewrite(texts[index], found)), found)
         return results
 
-    def _find(self, view: View, names: bool) -> Iterator[Match]:
-        yield from self._detectors.find(view)
-        yield from self._patterns.find(view)
-        if names and PERSON in self._rank:
-            yield from ((start, end, PERSON) for start, end in find_names(view.data).tolist())
-        if names and self._engine:
-            yield from custom.find_in_values(view, self._engine.find)
+    def _names(self, view: View, matches: list[Match]) -> list[Match]:
+        """The model reads the text with the other placeholders in it, just as it would if asked a second time."""
+        view.seconds_left()
+        spans = find_names(self._rewrite(view.readable, matches))
+        if matches:
+            removed = np.cumsum([0, *(end - start - len(self._placeholders[entity]) for start, end, entity in matches)])
+            placeholder_ends = np.array([end for _, end, _ in matches]) - removed[1:]
+            spans = spans + removed[placeholder_ends.searchsorted(spans, "right")]
+        return [(start, end, PERSON) for start, end in spans.tolist()]
 
-    def _without_overlaps(self, view: View, matches: list[Match]) -> list[Match]:
-        """In order of place. A match that overlaps a stronger one keeps whatever words lie outside it."""
-        taken = bytearray(len(view.data))
-        kept: list[Match] = []
-        for start, end, entity in sorted(matches, key=lambda match: (self._rank[match[2]], match[0] - match[1])):
-            if taken.find(1, start, end) < 0:
-                kept.append((start, end, entity))
-            else:
-                rests = (_WORDS.search(view.data, *free.span()) for free in _FREE.finditer(taken, start, end))
-                kept += [(rest.start(), rest.end(), entity) for rest in rests if rest]
-            taken[start:end] = b"\x01" * (end - start)
-        return sorted(kept)
+    def _choose(self, view: View, matches: list[Match]) -> list[Match]:
+        """Those that the policy wants, in order and without overlaps.
+
+        A match inside another gives way to it. Where two overlap in part, the stronger type keeps the shared bytes.
+        """
+        rank = self._rank
+        wanted = self._allowed.filter(view, [match for match in matches if match[2] in rank])
+        chosen: list[Match] = []
+        reach = 0
+        for start, end, entity in sorted(wanted, key=lambda match: (match[0], -match[1], rank[match[2]])):
+            if end <= reach:
+                continue
+            if start < reach:
+                previous_start, _, previous = chosen[-1]
+                if rank[entity] < rank[previous] and previous_start < start:
+                    chosen[-1] = (previous_start, start, previous)
+                else:
+                    start = reach
+            chosen.append((start, end, entity))
+            reach = end
+        return chosen
 
     def _rewrite(self, text: bytes, matches: list[Match]) -> bytes:
         pieces = []
@@ -128,7 +145,7 @@ class Redactor:
             pieces += (text[done:start], self._placeholders[entity])
             done = end
         pieces.append(text[done:])
-        return json_repair.keep_valid(text, b"".join(pieces))
+        return b"".join(pieces)
 
 
 def _groups(texts: Sequence[bytes]) -> Iterator[list[bytes]]:
@@ -157,7 +174,9 @@ def _by_text(view: View, matches: list[Match]) -> dict[int, list[Match]]:
     if indexes.min() < 0 or (spans[1] > text_starts[indexes + 1] - len(SEPARATOR)).any():
         raise ValueError("a match reaches outside its text")
     grouped: dict[int, list[Match]] = {}
-    for index, start, end, entity in zip(indexes.tolist(), *(spans - text_starts[indexes]).tolist(), entities, strict=True):
+    for index, start, end, entity in zip(
+        indexes.tolist(), *(spans - text_starts[indexes]).tolist(), entities, strict=True
+    ):
         grouped.setdefault(index, []).append((start, end, entity))
     return grouped
 

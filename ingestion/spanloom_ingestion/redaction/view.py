@@ -7,7 +7,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from spanloom_ingestion.redaction.escapes import Offsets
 SEPARATOR = b"\n\x00\n"  # no detector reads across a NUL
 MARGIN = 64  # detectors may look this far to either side of a text without a bounds check
 _PADDING = SEPARATOR.center(2 * MARGIN, b"\x00")
+_URL_ENCODED_DEPTH = 1 << 16  # %22 ends no string that a real quote opened
 _JSON_START = re.compile(rb'\s{0,64}(?:\{\s*["}]|\[\s*[-\d"\[\]{tfn]|")')
 
 
@@ -24,8 +25,16 @@ def looks_like_json(text: bytes) -> bool:
     return _JSON_START.match(text) is not None
 
 
+def _blank(found: re.Match[bytes]) -> bytes:
+    return bytes(len(found[0]))
+
+
 class View:
-    """`data` is the decoded text. `literal` is the same but for keeping every `+`, which secrets and emails can hold."""
+    """Holds the decoded text in three forms with the same offsets.
+
+    `readable` is for the name model. `data` has NULs over earlier placeholders, and is what patterns read. `literal`
+    is like `data`, but takes no `+` for a space, since secrets and emails can hold one.
+    """
 
     def __init__(self, texts: Sequence[bytes], placeholder: re.Pattern[bytes], seconds: float) -> None:
         self._deadline = time.thread_time() + seconds
@@ -43,15 +52,17 @@ class View:
             self._decode(escapes.backslash_escapes)
         if not self.literal.isascii():
             self._decode(escapes.look_alikes)
-        if b"<" in self.literal:  # an earlier redaction is neither a value nor a hint of one
-            self.literal = placeholder.sub(lambda found: bytes(len(found[0])), self.literal)
 
-        self.data = self.literal
+        self.readable = self.literal
         if b"+" in self.raw:
             data = np.frombuffer(self.literal, np.uint8).copy()
             signs = self._from_raw(escapes.form_spaces(np.frombuffer(self.raw, np.uint8)))
             data[signs[data[signs - 1] > ord(" ")]] = ord(" ")  # the n before it may have been that of a \n
-            self.data = data.tobytes()
+            self.readable = data.tobytes()
+
+        self.data = self.readable
+        if b"<" in self.literal:  # an earlier redaction is neither a value nor a hint of one
+            self.data, self.literal = (placeholder.sub(_blank, text) for text in (self.readable, self.literal))
 
     def _decode(self, step: escapes.Step) -> None:
         data = np.frombuffer(self.literal, np.uint8).copy()
@@ -76,7 +87,8 @@ class View:
             return 1
         start, end = self.to_raw(np.array([place, place + 1])).tolist()
         width: int = end - start
-        return width & -width  # escaped backslashes before the quote add higher powers of two
+        depth = width & -width  # escaped backslashes before the quote add higher powers of two
+        return depth * _URL_ENCODED_DEPTH if b"%" in self.raw[start:end] else depth
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -85,7 +97,7 @@ class View:
 
     def bounds(self) -> Iterator[tuple[int, int]]:
         """Where each text starts and ends in `data`."""
-        return ((start, following - len(SEPARATOR)) for start, following in zip(self._starts, self._starts[1:], strict=False))
+        return ((start, following - len(SEPARATOR)) for start, following in pairwise(self._starts))
 
     def end_of_text(self, place: int) -> int:
         return self._starts[bisect_right(self._starts, place)] - len(SEPARATOR)

@@ -12,7 +12,9 @@ from spanloom_ingestion.redaction.scanner import at_each
 from spanloom_ingestion.redaction.view import View
 
 # Capitals, or a lower-case country code that few hex ids begin with, and then a bank code and more.
-_IBAN_START = rb"(?:[A-Z]{2} ?|[g-zG-Z][a-z]|[a-fA-F][g-z]|[aA][de]|[bB][ae]|[dDeE]e)\d\d[ .-]?(?:[A-Za-z\d][ .-]?){7}[A-Za-z\d]"
+_IBAN_START = (
+    rb"(?:[A-Z]{2} ?|[g-zG-Z][a-z]|[a-fA-F][g-z]|[aA][de]|[bB][ae]|[dDeE]e)\d\d[ .-]?(?:[A-Za-z\d][ .-]?){7}[A-Za-z\d]"
+)
 _IBAN_HEAD = re.compile(rb"(?<![A-Za-z\d])[A-Za-z]{2} ?\d\d|(?<=IBAN)[A-Z]{2}\d\d")
 _IBAN_GROUP = re.compile(rb"[ .-]?([A-Za-z\d]{1,32})(?![A-Za-z\d])")
 _IBAN_LENGTHS = range(15, 35)
@@ -38,7 +40,11 @@ def _iban(view: View, place: int) -> Iterator[Match]:
             end = group.end()
             if len(compact) in _IBAN_LENGTHS:
                 candidates.append((end, compact))
-        valid = [end for end, compact in candidates if not (len(compact) == 32 and _HEX.fullmatch(compact)) and _is_iban(view, compact)]
+        valid = [
+            end
+            for end, compact in candidates
+            if not (len(compact) == 32 and _HEX.fullmatch(compact)) and _is_iban(view, compact)
+        ]
         if not valid and candidates and cue_before(data, head.start()) == IBAN:
             valid = [end for end, compact in candidates if not compact[-2:].isalpha()]
         if valid:
@@ -49,7 +55,9 @@ def _iban(view: View, place: int) -> Iterator[Match]:
 def _pan(view: View, place: int) -> Iterator[Match]:
     start, end = place - 11, place - 1
     code, cue = view.data[start:end], cue_before(view.data, start)
-    is_well_formed = code.upper()[3] in _PAN_HOLDER_TYPES and (code.isupper() or code.islower()) and not _HEX.fullmatch(code)
+    is_well_formed = (
+        code.upper()[3] in _PAN_HOLDER_TYPES and (code.isupper() or code.islower()) and not _HEX.fullmatch(code)
+    )
     if cue == PAN or is_well_formed or (code.isupper() and cue not in NOT_PERSONAL):
         yield start, end, PAN
 

@@ -17,10 +17,13 @@ _PIECES = {
     # Outside ASCII, any letter passes for a capital.
     b"name": rb"(?:[dl]')?(?:[A-Z]|[\xc3-\xd5\xe1])(?:[A-Za-z\x80-\xe1]|(?:[-']|\xe2\x80\x99)(?=[A-Za-z\xc3-\xe1])){0,30}+",
     b"word": rb"[A-Za-z\xc3-\xe1](?:[A-Za-z\x80-\xe1]|(?:[-']|\xe2\x80\x99)(?=[A-Za-z\xc3-\xe1])){0,30}+",
-    b"particle": any_of("d[aeiou] d[aeo]s del dell[aeo] dei degli l[aeo]s? el van von der den am an im upon sur en u nad y e of~the"),
-    b"number": rb"\d{1,6}+(?: ?[A-Za-z]\b(?<! [aI]))?(?:[-/]\d{1,4}+[A-Za-z]?){0,2}(?![\w%]|[.:]\d)",
+    b"particle": any_of(
+        "d[aeiou] d[aeo]s del dell[aeo] dei degli l[aeo]s? el van von der den am an im upon sur en u nad y e of~the"
+    ),
+    b"number": rb"\d{1,6}+(?:(?:[A-Za-z]| [A-Hb-d])\b)?(?:[-/]\d{1,4}+[A-Za-z]?){0,2}(?![\w%]|[.:]\d)",
     b"ordinal": rb"\d{1,3}(?i:st|nd|rd|th)",
-    b"unit": rb"(?:(?i:%s) ?#? ?(?:\d{1,5}[A-Za-z]?|[A-Z]-?\d{0,4})|#\d{1,5}[A-Za-z]?|\d{1,2}(?:st|nd|rd|th) [Ff]loor)\b" % streets.UNIT,
+    b"unit": rb"(?:(?i:%s) ?#? ?(?:\d{1,5}[A-Za-z]?|[A-Z]-?\d{0,4})|#\d{1,5}[A-Za-z]?|\d{1,2}(?:st|nd|rd|th) [Ff]loor)\b"
+    % streets.UNIT,
     b"postcode": (
         rb"(?:(?i:[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d)|\d{4} ?[A-Z]{2}|\d{5}-\d{3,4}|\d{4}-\d{3}"
         rb"|\d\d-\d{3}|\d{3} \d{2,3}|(?:[A-Z]{1,2}-)?\d{4,6}|(?<=\n)\d{8})(?![\w%]|[.:/-]\d| \d(?!\d\d[.-]\d{3}[.-]))"
@@ -43,7 +46,9 @@ def _compile(pattern: bytes) -> re.Pattern[bytes]:
     return re.compile(pattern % _PIECES)
 
 
-_BEFORE = _compile(rb"%(start)s(?<![\d][-./:])(?:(?:%(unit)s%(gap)s|(?i:h\.? ?no\.?|no\.|plot|%(unit_word)s) ?(?:%(number)s%(gap)s)?))?(?:%(number)s,? ){0,2}\Z")
+_BEFORE = _compile(
+    rb"%(start)s(?<![\d][-./:])(?:(?:%(unit)s%(gap)s|(?i:h\.? ?no\.?|no\.|plot|%(unit_word)s) ?(?:%(number)s%(gap)s)?))?(?:%(number)s,? ){0,2}\Z"
+)
 _UNITS = _compile(rb"(?:\.?%(gap)s%(unit)s){1,3}")
 _TO_POSTCODE = rb"\.?(?:%%(gap)s%s(?: \(%%(word)s\))?){0,4}?(?:%%(gap)s|-(?=\d{6}))%%(postcode)s(?:,? %%(town)s(?: \([A-Z]{2}\))?)?(?:, %%(town)s)?"
 _TOWN_AND_POSTCODE = _compile(_TO_POSTCODE % rb"(?:%(town)s|nan)")

@@ -33,7 +33,9 @@ _SPELT_OUT = re.compile(rb"(?i)[\w.+-]{1,64}+ ?[\[(]at[\])] ?[\w-]++(?:(?:\.| ?[
 
 _MAX_USER_INFO = 400
 # A password may itself hold an @ or a slash; digits and a slash after the colon are a port and a path.
-_USER_INFO = re.compile(rb'([^\s:/?"\x00]*+):(?!\d{1,5}[/?#,\'])([^\s"\x00]+?)@(?![^\s"\x00/?,\']*@)|([\w-]{20,})@')
+_USER_INFO = re.compile(
+    rb'([^\s:/?"\x00]*+):(?!\d{1,5}[/?#,\'])([^\s"\x00]+?)@(?!(?:[\w-]*/)?[^\s"\x00/?,\']*@)|([\w-]{20,})@'
+)
 
 
 def _user_info(data: bytes, at: int) -> re.Match[bytes] | None:

@@ -13,7 +13,7 @@ from spanloom_ingestion.redaction.view import View
 _KEY_REVERSED = re.compile(rb"""[:=] *\**\]?(["']?)\**([\w.-]+(?: [A-Za-z]+){0,2})""")
 _BEFORE_VALUE = re.compile(rb"""(?:>|\*\*)?\s{0,32}+(?:(?:SecretStr\(|[bfru])(?=["']))?""")
 _ITEM_GAP = re.compile(rb"[\[,]\s{0,32}+")
-_NUMBER = re.compile(rb"\d++(?:\.\d++)?(?=\s*+[,\]}])")
+_NUMBER = re.compile(rb"-?\d++(?:\.\d++)?(?=\s*+[,\]}])")
 _WORD = re.compile(rb"""(?:[^\s"\x00&;,\]<]|\](?!\()|<(?!/|br\b)|[&;,](?![\w.-]+=|[\s"'\x00]))++""")
 _REST_OF_LINE = re.compile(rb"""[^\s"'\x00=]++=[^\n"'\x00]*+""")
 _SCHEME = re.compile(rb"(?i)(?:bearer|basic|token|digest|api-?key|bot|negotiate|ntlm) +")
@@ -23,7 +23,7 @@ _CLOSING_TAG = re.compile(rb"([^<\"\x00\n]{1,256}+)</")
 _PASSWORD = any_of("pass[_~-]?(?:word|wd|phrase|code) pwd passwort kennwort contraseña senha mot~de~passe")
 _IS_PASSWORD = re.compile(rb"(?i)%s|pass$" % _PASSWORD)
 _NO_VALUE = re.compile(
-    rb"(?i)[\s*\x00.]*|x{3,}|\$\{[^}]*\}|\{\{?[\w .]+\}\}?|<[\w -]+>|%s|\[?redacted\]?|(?:bearer|basic) (?:\x00*|\$?\{\w+\})"
+    rb"(?i)[\s*.]*+|[\x01-/:-@\[-`{-~]*+\x00[\x00-/:-@\[-`{-~]*+|x{3,}|\$\{[^}]*\}|\{\{?[\w .]+\}\}?|<[\w -]+>|%s|\[?redacted\]?|(?:bearer|basic) (?:\x00*|\$?\{\w+\})"
     rb"|true|false|none|null|nil|undefined|yes|no|n/a|str|string|int|bool|bytes|required|optional"
 )
 _CODE = re.compile(
@@ -195,7 +195,9 @@ def _told(view: View, place: int) -> Iterator[Match]:
         yield from _quoted(view, place, SECRET)
     elif _holds(SECRET, value := _word_at(data, place)) and len(value) > 2:
         word = value.rstrip(b"!?")
-        if not _PLAIN_WORD.fullmatch(word) or not (_EVERYDAY_WORD.match(word) or b"-" in word and word.count(b"-") < 2):
+        if not _PLAIN_WORD.fullmatch(word) or not (
+            _EVERYDAY_WORD.match(word) or (b"-" in word and word.count(b"-") < 2)
+        ):
             yield place, place + len(value), SECRET
 
 
@@ -208,7 +210,13 @@ def _mentioned(view: View, place: int) -> Iterator[Match]:
         return
     start = data.rfind(b" ", 0, place) + 1
     value = _word_at(data, start)
-    if len(value) >= 3 and not _PLAIN_WORD.fullmatch(value) and not _CODE.match(value) and not _MEASURE.fullmatch(value) and _holds(SECRET, value):
+    if (
+        len(value) >= 3
+        and not _PLAIN_WORD.fullmatch(value)
+        and not _CODE.match(value)
+        and not _MEASURE.fullmatch(value)
+        and _holds(SECRET, value)
+    ):
         yield start, start + len(value), SECRET
 
 
@@ -221,14 +229,25 @@ def _command_option(view: View, place: int) -> Iterator[Match]:
 
 
 _PAIR = re.compile(rb"""([\w.-]+)["'],\s*["']value["']:$""")
-_MEASURE = re.compile(rb"\d+(?:-\d+|-?[a-z]+|\.\d+|%|,\d+)|(?i:base64|sha-?\d+|utf-?8|oauth2?|2fa|bcrypt|argon2\w*)(?:-\w+)?")
-_CREDENTIAL = any_of(r"token secret (?:api|access|secret|private|license)[_~-]?key pin(?:~code|~number)? otp cv[vc] (?:security|verification)~code")
+_MEASURE = re.compile(
+    rb"\d+(?:-\d+|-?[a-z]+|\.\d+|%|,\d+)|(?i:base64|sha-?\d+|utf-?8|oauth2?|2fa|bcrypt|argon2\w*)(?:-\w+)?"
+)
+_CREDENTIAL = any_of(
+    r"token secret (?:api|access|secret|private|license)[_~-]?key pin(?:~code|~number)? otp cv[vc] (?:security|verification)~code"
+)
 _IS = rb"(?: (?:for|of|to|on)(?: [\w.@-]+){1,3})? (?:is|was|ist|es|est|(?:changed |set |reset )?to)(?: now)?:? "
 DETECTORS = [
     at_each(rb"""(?i)(?:%s)(?:_?\d)?(?:["']\]?|\*\*)? {0,3}[:=]""" % KEY_ENDING, _assignment),
     at_each(rb"""(?i)(?:%s)["'],\s*["']value["']:""" % KEY_ENDING, _name_and_value),
     at_each(rb"(?i)(?:%s)>[^\s<]" % KEY_ENDING, _element),
     at_each(rb"(?i)%s(?: (?:for|of|to|on)(?: [\w.@-]+){1,3})? (?:is|was|ist|es|est)(?: now)?:? " % _PASSWORD, _told),
-    at_each(rb"""(?i)\b(?:%s(?:%s|:? )(?:["'`]|[^\s"\x00\d]*[\d@#$%%^*])|%s(?:%s| )(?:["'`]?[^\s"\x00\d]*\d[^\s"\x00]{2}))""" % (_PASSWORD, _IS, _CREDENTIAL, _IS), _mentioned),
-    at_each(rb"(?i)--(?:[a-z]+-)?(?:password|passwd|token|api-key|secret) |identified by '|sshpass -p ?|curl [^\n\x00]*(?:-u|--user) [\w.@-]+:", _command_option),
+    at_each(
+        rb"""(?i)\b(?:%s(?:%s|:? )(?:["'`]|[^\s"\x00\d]*[\d@#$%%^*])|%s(?:%s| )(?:["'`]?[^\s"\x00\d]*\d[^\s"\x00]{2}))"""
+        % (_PASSWORD, _IS, _CREDENTIAL, _IS),
+        _mentioned,
+    ),
+    at_each(
+        rb"(?i)--(?:[a-z]+-)?(?:password|passwd|token|api-key|secret) |identified by '|sshpass -p ?|curl [^\n\x00]*(?:-u|--user) [\w.@-]+:",
+        _command_option,
+    ),
 ]

@@ -11,9 +11,11 @@ from spanloom_ingestion.redaction.scanner import at_each
 from spanloom_ingestion.redaction.view import MARGIN, View
 
 _OCTET = rb"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
-_IPV4 = re.compile(rb"(?<!\d)(?<!\d\.)%s(?:\.%s){3}(?!\d|\.\d{1,3}\b)" % (_OCTET, _OCTET))
+IPV4 = re.compile(rb"(?<!\d)(?<!\d\.)%s(?:\.%s){3}(?!\d|\.\d{1,3}\b)" % (_OCTET, _OCTET))
 _NOBODY = (b"127.0.0.1", b"0.0.0.0", b"255.255.255.", b"255.255.0.0", b"255.0.0.0")  # the same on every machine
-_VERSION_MARK = re.compile(rb"(?:\b[vV]|[\w,][=~<>]=|\^|\xc2\xa7 ?|(?<![/\w.])[A-Z][A-Za-z]+/|(?i:\bver(?:sion)?)\W{0,4})\Z")
+_VERSION_MARK = re.compile(
+    rb"(?:\b[vV]|[\w,][=~<>]=|\^|\xc2\xa7 ?|(?<![/\w.])[A-Z][A-Za-z]+/|(?i:\bver(?:sion)?)\W{0,4})\Z"
+)
 _PRODUCT_NAME = re.compile(rb"(?:[A-Z]\w+ |[a-z][-@:])\Z")
 _PRE_RELEASE = re.compile(rb"(?i)[-.]?(?:alpha|beta|rc|dev|post|snapshot|final|release|jar)")
 _IPV6_BYTES = b"0123456789abcdefABCDEF:."
@@ -35,7 +37,7 @@ def _is_version(data: bytes, found: re.Match[bytes]) -> bool:
 
 
 def _ipv4(view: View, place: int) -> Iterator[Match]:
-    for found in _IPV4.finditer(view.data, place - 16, place + 5):
+    for found in IPV4.finditer(view.data, place - 16, place + 5):
         if found.end() == place - 1 and not found[0].startswith(_NOBODY) and not _is_version(view.data, found):
             yield *found.span(), IP
 

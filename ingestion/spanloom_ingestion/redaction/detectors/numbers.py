@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from spanloom_ingestion.redaction.detectors import phones
 from spanloom_ingestion.redaction.detectors.cues import NOT_PERSONAL, PERHAPS_PHONE, cue_after, cue_before, is_label
+from spanloom_ingestion.redaction.detectors.ips import IPV4
 from spanloom_ingestion.redaction.entities import AADHAAR, CARD, PHONE, SSN, Match
 from spanloom_ingestion.redaction.scanner import Detector
 from spanloom_ingestion.redaction.view import MARGIN, View
@@ -22,7 +23,7 @@ _RUN = re.compile(rb"\d*+(?:%s\d++)*+" % _GAP)
 _RUN_REVERSED = re.compile(rb"\d++(?:(?: [-/] | ?\([ -]?|[ .-]?\) ?|  |[ ./-]| [/-])\d++)*+(?: ?\()?(?: ?\+\(?)?")
 _NOT_DIGITS = b" ./-()+"
 _TRIGGER = rb"%s(?:%s)(?:[^\da-fA-FT]|[eE][xX])" % (
-    rb"(?:[^\w.-]|[^\d]\.|[\W_][-_]|[g-zG-Z][-_]?|[g-zG-Z][a-fA-F]{1,2}[-_]?)",  # not inside a decimal or a hex id
+    rb"(?:[^\w.-]|[^\d]\.|_|\W-|(?:[g-zG-Z][a-fA-F]{0,2}|\Wcc)-?)",  # not inside a decimal or a hex id
     b"|".join(
         [
             rb"\d{7,12}|\d{14,15}|\d{17,18}|(?:[02-9]\d|1[0-4])\d{11,17}",  # all but timestamps
@@ -45,6 +46,7 @@ _DATE = re.compile(
     rb"(?<![\d+])(?<!\d[./-])(?:%(y)s([./-])%(m)s\1%(d)s|%(d)s([./-])%(d)s\2(?:%(y)s|\d\d(?![ ./-]\d\d[ ./-]\d)))(?!\d|[.]\d)"
     % {b"d": _DAY, b"m": _MONTH, b"y": _YEAR}
 )
+_DATE_OR_IP = re.compile(rb"%s|(?<![+.])%s(?!\.\d)" % (_DATE.pattern, IPV4.pattern))
 _CARD = re.compile(
     _ALONE % rb"\d{12,19}|\d{4}(?:(?: - |  |[ ./-])\d{4}){3}|\d{4}([ .-])\d{6}\1\d{4,5}|\d{6} \d{13}|\d{8} \d{8}"
 )
@@ -104,8 +106,8 @@ def _cards(view: View, start: int, end: int) -> Iterator[Match]:
             place = found.start() + 1
 
 
-def _dates(view: View, start: int, end: int) -> Iterator[Match]:
-    return ((*found.span(), _KEEP) for found in _DATE.finditer(view.data, start, end))
+def _dates_and_ips(view: View, start: int, end: int) -> Iterator[Match]:
+    return ((*found.span(), _KEEP) for found in _DATE_OR_IP.finditer(view.data, start, end))
 
 
 def _ssns(view: View, start: int, end: int) -> Iterator[Match]:
@@ -126,7 +128,7 @@ def _aadhaar(view: View, start: int, end: int) -> Iterator[Match]:
             yield *found.span(), AADHAAR
 
 
-_SHAPES = ((_dates, 7), (_cards, 12), (_ssns, 9), (_aadhaar, 12))  # each with the fewest digits worth a look
+_SHAPES = ((_dates_and_ips, 7), (_cards, 12), (_ssns, 9), (_aadhaar, 12))  # each with the fewest digits worth a look
 
 
 def _values(view: View, start: int, end: int, first_shape: int = 0) -> Iterator[Match]:
@@ -162,7 +164,9 @@ def _without_neighbours(view: View, start: int, end: int) -> tuple[int, int]:
         return start, end
     if _MINUTES.match(data, end) or (_JOINED_AFTER.match(data, end) and cue_after(data, end) not in _PHONE_CUES):
         end = max(data.rfind(b" ", start, end), start)
-    is_minutes = data[start - 1] == ord(":") and data[start - 2 : start - 1].isdigit() and _MINUTES.match(data, start - 1)
+    is_minutes = (
+        data[start - 1] == ord(":") and data[start - 2 : start - 1].isdigit() and _MINUTES.match(data, start - 1)
+    )
     if is_minutes or (_JOINED_BEFORE.match(data, start) and not is_label(data, start)):
         start = data.find(b" ", start, end) + 1 or end
     return start, end

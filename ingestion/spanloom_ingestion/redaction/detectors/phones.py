@@ -15,7 +15,9 @@ MIN_DIGITS = 7
 _MAX_DIGITS = 17  # 15 by E.164, after a prefix for calling abroad
 _GROUP = re.compile(rb"\d+")
 _EXTENSION = re.compile(rb"(?i),? ?(?:x|ext\.?|extension) ?\d{1,6}\b")
-_NORTH_AMERICAN = re.compile(rb"(?<!\d)(?<!\d[.-])(?:1[ .-]?)?(?:\(\d{3}\)[ .-]?\d{3}[ .-]?|\d{3}([.-])\d{3}\1)\d{4}(?![.-]?\d)")
+_NORTH_AMERICAN = re.compile(
+    rb"(?<!\d)(?<!\d[.-])(?:1[ .-]?)?(?:\(\d{3}\)[ .-]?\d{3}[ .-]?|\d{3}([.-])\d{3}\1)\d{4}(?![.-]?\d)"
+)
 _WITH_AREA_CODE = re.compile(rb"(?:\d{1,4}[ -]?)?\( ?(?!(?:19|20)\d\d\))\d{1,5} ?\)[ .-]?\d[\d .-]+")
 _DECIMAL = re.compile(rb"(?:\+ ?)?(?:[1-9]\d*|0)\.\d+(?:[ /-]+\d+(?:\.\d+)?)*|(?:\d+[ /-]+)+\d+\.\d+(?: [\d. ]+)?")
 _DIALLED_WITH_DOT = re.compile(rb"\+\d{1,3}\.\d{9,12}")  # as domain registries write it

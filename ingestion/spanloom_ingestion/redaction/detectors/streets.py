@@ -45,4 +45,6 @@ ENDING = any_of(
     stræti utca ~u\. ~út ~útja körút ~tér ~köz ulica cesta ~iela ~g\. gatvė ~tee tänav ~mnt caddesi ~cad\. sokak ~sok\.
     """
 )
-UNIT = any_of(r"apt\.? apartment level interior int\. edif\. стр\. к\. корп\. д\. suite ste\.? flat unit floor fl\.? room piso puerta apto\.? depto\.? studio app\.? кв\.")
+UNIT = any_of(
+    r"apt\.? apartment appartamento piano level interior int\. edif\. стр\. к\. корп\. д\. suite ste\.? flat unit floor fl\.? room piso puerta apto\.? depto\.? studio app\.? кв\."
+)

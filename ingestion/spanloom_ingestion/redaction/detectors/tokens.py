@@ -18,8 +18,9 @@ _PREFIX = any_of(
     """
 )
 _WORDS_ONLY = re.compile(rb"(?:[A-Za-z][a-z]{0,14}+\d{0,4}+(?:[-_.]|$|(?=[A-Z][a-z]{2}))|\d{1,8}+(?:[-_.]|$))++")
-_LOOK_BACK = 120
-_KEY_BODY = re.compile(rb"(?:[\w\s+/=:,.>-]|-(?!----))*?(?:-----END [A-Z ]+-----|(?=[^\w\s+/=:,.>-])|$)")
+_LOOK_BACK = 64
+_SAMPLE = 48  # enough to tell a key from a name such as sk-learn-model-selection
+_KEY_BODY = re.compile(rb"[\w\s+/=:,.>-]*?(?:-----END [A-Z ]{1,40}-----|(?=[^\w\s+/=:,.>-]))")
 
 
 def _shape(head: bytes, rest: bytes, *, label: bytes = rb"[^A-Za-z\d]", can_be_words: bool = False) -> Detector:
@@ -27,8 +28,14 @@ def _shape(head: bytes, rest: bytes, *, label: bytes = rb"[^A-Za-z\d]", can_be_w
     up_to_rest, remainder = re.compile(rb"(?:%s)(%s)\Z" % (label, head)), re.compile(rest)
 
     def confirm(view: View, place: int) -> Iterator[Match]:
-        found, more = up_to_rest.search(view.literal, place - _LOOK_BACK, place), remainder.match(view.literal, place)
-        if found and more and not (can_be_words and _WORDS_ONLY.fullmatch(view.literal, found.start(1), min(more.end(), place + 64))):
+        data = view.literal
+        found, sample = (
+            up_to_rest.search(data, place - _LOOK_BACK, place),
+            remainder.match(data, place, place + _SAMPLE),
+        )
+        if not found or (can_be_words and sample and _WORDS_ONLY.fullmatch(data, found.start(1), sample.end())):
+            return
+        if more := remainder.match(data, place):
             yield found.start(1), more.end(), SECRET
 
     return at_each(rb"(?:%s)(?:%s)" % (label, head), confirm)
@@ -52,7 +59,12 @@ DETECTORS = [
     _shape(rb"\d{8,10}:AA[\w-]{8}", _REST, label=rb"[^\d]"),
     _shape(rb"[\w+/~.-]{6}", _BASE64_REST, label=rb"(?:[Bb]earer|BEARER) ", can_be_words=True),
     _shape(rb"[A-Za-z\d+/]{8}", rb"[A-Za-z\d+/]*+=++", label=rb"Basic "),
-    _shape(rb"[\w+/-]{12}", _BASE64_REST, label=rb"""[?&;](?:key|sig|(?:X-\w{3,4}-)?[Ss]ignature)=|[A-Z]_KEY ?= ?["']?""", can_be_words=True),
+    _shape(
+        rb"[\w+/-]{12}",
+        _BASE64_REST,
+        label=rb"""[?&;](?:key|sig|(?:X-\w{3,4}-)?[Ss]ignature)=|[A-Z]_KEY ?= ?["']?""",
+        can_be_words=True,
+    ),
     _shape(rb"[\w/-]{8}", rb"[\w/-]*+", label=rb"hooks\.slack\.com/services/|discord\.com/api/webhooks/"),
     at_each(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----", _private_key),
 ]
