@@ -133,7 +133,7 @@ class SignIn:
     @cached_property
     def _provider(self) -> Any:
         """The authorisation code flow with PKCE. Its state and nonce travel in Streamlit's signed session cookie."""
-        from authlib.integrations.starlette_client import OAuth  # type: ignore[import-untyped]
+        from authlib.integrations.starlette_client import OAuth
 
         issuer = (self._config.oidc_issuer or "").rstrip("/")
         return OAuth().register(

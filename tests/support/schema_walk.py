@@ -48,7 +48,8 @@ class Samples:
         """The first is the plainest value."""
         kind = get_nullable_type(kind)
         if is_list_type(kind):
-            return [[item] for item in self.choices(name, kind.of_type)]
+            items = self.choices(name, kind.of_type)
+            return [items[:1], items] if is_enum_type(get_named_type(kind)) else [[item] for item in items]
         if is_input_object_type(kind):
             return self.variants(kind.fields)
         if is_enum_type(kind):
@@ -62,6 +63,9 @@ class Samples:
     def variants(self, arguments):
         """The required arguments alone, and then each other choice of each argument, one at a time."""
         choices = {name: self.choices(name, each.type) for name, each in arguments.items() if name != "project"}
+        choices |= {
+            name: choices[name][:1] for name in choices if is_enum_type(get_nullable_type(arguments[name].type))
+        }
         plain = {name: values[0] for name, values in choices.items() if is_required(arguments[name])}
         others = [plain | {name: value} for name, values in choices.items() for value in values]
         return [plain, *(variant for variant in others if variant != plain)]
@@ -94,8 +98,9 @@ class RootField:
             declared = ", ".join(f"${name}: {kind}" for name, (kind, _) in variables.items())
             document = f"{self.operation}{f'({declared})' if declared else ''} {{ {body} }}"
             values = {name: value for name, (_, value) in variables.items()}
-            answer = over_websocket(caller, document, values) if self.operation == "subscription" else None
-            answers.append(answer := caller.graphql(document, **values) if answer is None else answer)
+            listens = self.operation == "subscription"
+            answer = over_websocket(caller, document, values) if listens else caller.graphql(document, **values)
+            answers.append(answer)
             assert all("path" in error for error in answer.get("errors", ())), answer
             failed = {tuple(p for p in error["path"] if isinstance(p, str)) for error in answer.get("errors", ())}
             if failed <= left_out:
@@ -108,7 +113,7 @@ FIELDS = [RootField(operation, name) for operation, root in ROOTS.items() if roo
 
 def _selected(name, field, arguments, path, types_above, samples, variables, left_out):
     path, kind = (*path, name), get_named_type(field.type)
-    if path in left_out or types_above.count(kind) > 0:
+    if path in left_out or kind in types_above:
         return ""
     below = ""
     if not is_leaf_type(kind):

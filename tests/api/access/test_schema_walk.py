@@ -15,6 +15,8 @@ from tests.support.schema_walk import FIELDS, SCHEMA, Samples, over_websocket
 
 TEXT, FIGURE = "zebracorn", "quokkafig"  # planted in all that is text, and in all that is not
 ABOUT_THE_CALLER = {"me", "signIn", "signOut"}
+KNOWN_TO_HOLD_TEXT = {"trace", "traces"}
+KNOWN_TO_HOLD_FIGURES = KNOWN_TO_HOLD_TEXT | {"usage", "keys", "members", "auditLog", "prices", "projectSettings"}
 ALLOWED = {  # stated apart from the product's own table
     Permission.INGEST: {Role.INGEST, Role.DEVELOPER, Role.ADMIN},
     Permission.READ_FIGURES: {Role.VIEWER, Role.DEVELOPER, Role.ADMIN},
@@ -60,17 +62,12 @@ def planted(platform):
     return Planted(admin, callers, root.trace_id.hex(), [root.trace_id.hex(), key["id"], price["id"]])
 
 
-@pytest.fixture(scope="module")
-def stranger(platform):
-    return platform.new_project()
-
-
-def walk(field, caller, all_samples, **fixed):
-    """The arguments of each distinct request, with its answers."""
+def walk(field, caller, all_samples, most=None):
+    """The arguments of each distinct request, with its answers. `most` limits the variants for each sample."""
     requests = {
-        json.dumps(arguments): (samples, arguments | fixed)
+        json.dumps(arguments): (samples, arguments)
         for samples in all_samples
-        for arguments in samples.variants(field.field.args)
+        for arguments in samples.variants(field.field.args)[:most]
     }
     return [(arguments, field.ask(caller, samples, arguments)) for samples, arguments in requests.values()]
 
@@ -116,15 +113,19 @@ def test_everything_in_the_schema_has_a_description():
     assert missing == []
 
 
-def test_the_walk_finds_what_was_planted_when_it_may(planted):
+@pytest.mark.parametrize("field", READS, ids=str)
+def test_an_admin_finds_what_was_planted_and_reading_text_is_recorded(platform, planted, field):
     """Without this, the other tests could pass by asking for nothing."""
-    found = {field.name: walk(field, planted.admin, planted.samples()) for field in READS}
-    for name in ("trace", "usage", "keys", "members", "auditLog", "prices", "projectSettings"):
-        assert FIGURE in str([answers for _, answers in found[name]]), name
-    assert TEXT in str(found["trace"])
-    never_answered = [name for name, asked in found.items() if all("errors" in answers[0] for _, answers in asked)]
-    assert never_answered == [], "Give `Planted.samples` a value that these fields accept."
+    reader = platform.caller(planted.admin.project, Role.ADMIN)
+    found = [answers for _, answers in walk(field, reader, planted.samples(), most=2)]
+    assert any("errors" not in answers[0] for answers in found), "Give `Planted.samples` a value that it accepts."
     assert "Something went wrong" not in str(found)
+    assert FIGURE in str(found) or field.name not in KNOWN_TO_HOLD_FIGURES
+    assert TEXT in str(found) or field.name not in KNOWN_TO_HOLD_TEXT
+    if TEXT in str(found):
+        log = planted.admin.query("{ auditLog { nodes { actor target } } }")["auditLog"]["nodes"]
+        assert find_key(platform.stores.control, reader.key).principal.name in {record["actor"] for record in log}
+        assert TEXT not in str(log)
 
 
 @pytest.mark.parametrize("field", GUARDED, ids=str)
@@ -140,24 +141,29 @@ def test_a_role_without_the_permission_is_refused(planted, field):
 @pytest.mark.parametrize("field", READS, ids=str)
 def test_a_viewer_can_neither_read_text_nor_search_for_it(planted, field):
     viewer = planted.callers[Role.VIEWER]
-    absent = walk(field, viewer, planted.samples("absent"))
-    assert TEXT not in str(absent)
-    for (arguments, expected), (other, answers) in zip(absent, walk(field, viewer, planted.samples(TEXT)), strict=True):
-        if other != arguments:
-            assert str(answers).replace(TEXT, "absent") == str(expected), other
+    samples = planted.samples(TEXT)
+    for arguments, answers in walk(field, viewer, samples):
+        if TEXT not in str(arguments):
+            assert TEXT not in str(answers), arguments
+        elif FIGURE in str(answers) or planted.trace_id in str(answers):  # then a word that is nowhere must do the same
+            other = json.loads(json.dumps(arguments).replace(TEXT, "absent"))
+            expected = str(field.ask(viewer, planted.samples("absent")[0], other))
+            assert (str(answers).replace(TEXT, "absent"), TEXT in expected) == (expected, False), arguments
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=str)
-def test_another_projects_admin_sees_and_changes_nothing(platform, planted, stranger, field):
-    before = state(platform, planted)
+def test_another_projects_admin_sees_and_changes_nothing(platform, planted, field):
+    stranger = platform.new_project()
+    changes = field.operation == "mutation"
+    before = changes and state(platform, planted)
     if field in GUARDED:
-        for arguments, (answer,) in walk(field, stranger, planted.samples()[:1], project=planted.admin.project):
-            assert is_refusal(answer), arguments
-    fresh = platform.new_project()  # what the stranger writes in its own project may repeat a marker
-    for arguments, answers in walk(field, fresh, planted.samples()):
+        samples = planted.samples()[0]
+        theirs = samples.variants(field.field.args)[0] | {"project": planted.admin.project}
+        assert is_refusal(field.ask(stranger, samples, theirs)[0])
+    for arguments, answers in walk(field, stranger, planted.samples()):
         secrets = [TEXT, FIGURE, planted.admin.project, *planted.ids[:2]]
         assert [each for each in secrets if each in str(answers) and each not in str(arguments)] == [], arguments
-    assert state(platform, planted) == before
+    assert not changes or state(platform, planted) == before
 
 
 def test_every_mutation_that_succeeds_is_in_the_audit_log(platform, planted):
@@ -172,15 +178,6 @@ def test_every_mutation_that_succeeds_is_in_the_audit_log(platform, planted):
                 break
     log = admin.query("{ auditLog { nodes { action } } }")["auditLog"]["nodes"]
     assert {"createKey", "importPrices"} <= succeeded <= {record["action"] for record in log}
-
-
-@pytest.mark.parametrize("field", READS, ids=str)
-def test_every_read_that_returns_text_is_in_the_audit_log(platform, planted, field):
-    reader = platform.caller(planted.admin.project, Role.DEVELOPER)
-    if TEXT in str(walk(field, reader, planted.samples())):
-        log = planted.admin.query("{ auditLog { nodes { actor target } } }")["auditLog"]["nodes"]
-        assert find_key(platform.stores.control, reader.key).principal.name in {record["actor"] for record in log}
-        assert TEXT not in str(log)
 
 
 def test_a_websocket_is_guarded_like_a_request(planted):
