@@ -43,7 +43,9 @@ def moments(model, rng):
         if hasattr(constraint, "start_date"):
             edges = [datetime.combine(constraint.start_date, time(), UTC)]
         else:
-            edges = [datetime.combine(day, at) for at in (constraint.start_time, constraint.end_time) for day in times[:3]]
+            edges = [
+                datetime.combine(day, at) for at in (constraint.start_time, constraint.end_time) for day in times[:3]
+            ]
         times += [edge - timedelta(microseconds=early) for edge in edges for early in (0, 1)]
     return times
 
@@ -57,7 +59,11 @@ def random_usages(listed, rng):
         else:
             written = rng.randint(0, size // 2)
             cache = {"cache_read": rng.randint(0, size // 2), "cache_write": written}
-            yield usage | cache | {"cache_write_1h": rng.randint(0, written), "reasoning": rng.randint(0, usage["output"])}
+            yield (
+                usage
+                | cache
+                | {"cache_write_1h": rng.randint(0, written), "reasoning": rng.randint(0, usage["output"])}
+            )
 
 
 def samples(provider, model, name, rng):

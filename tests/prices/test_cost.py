@@ -80,7 +80,11 @@ def test_service_tiers_take_the_providers_multiples(given, costs):
 
 
 def test_a_tiers_own_row_outranks_the_multiple_and_follows_long_context(given, costs):
-    rows = ("acme,demo-1,2026-01-01,2,10,,,", "acme,demo-1,2026-01-01,4,15,,,200k", "acme,demo-1,2026-01-01,3,12,,Priority,")
+    rows = (
+        "acme,demo-1,2026-01-01,2,10,,,",
+        "acme,demo-1,2026-01-01,4,15,,,200k",
+        "acme,demo-1,2026-01-01,3,12,,Priority,",
+    )
     given(*rows, header=TIERED)
     assert costs(
         call(provider="acme", input=1000, service_tier="priority"),

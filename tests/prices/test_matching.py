@@ -62,7 +62,11 @@ def test_an_alias_overrides_the_response_while_it_holds(given, costs):
     months = [datetime(2026, month, 1, tzinfo=UTC) for month in (1, 2, 3)]
     answered = (call("demo-1", "azure", at, request_model="prod-chat", input=1000) for at in months)
     assert costs(*answered) == ["0.002", "0.005", "0.0025"]
-    assert costs(*(call("prod-chat", "openai", at, input=1000) for at in months)) == ["unknown_model", "0.005", "0.0025"]
+    assert costs(*(call("prod-chat", "openai", at, input=1000) for at in months)) == [
+        "unknown_model",
+        "0.005",
+        "0.0025",
+    ]
 
 
 def test_a_fine_tune_never_costs_as_its_base(given, costs):
@@ -115,7 +119,11 @@ def test_the_catalogue_prices_a_call_by_who_served_it(provider, model, expected)
         (["openai,gpt-4o"], ("openai", "gpt-4o-mini"), "catalogue openai/gpt-4o-mini"),
         (["openai,gpt-4o"], ("openai", "gpt-4.1", "gpt-4o"), "catalogue openai/gpt-4.1"),
         ([",gpt-4o"], ("azure", "gpt-4o"), "user gpt-4o"),
-        (["anthropic,claude-sonnet-4-0"], ("anthropic", "claude-sonnet-4-20250514"), "user anthropic/claude-sonnet-4-0"),
+        (
+            ["anthropic,claude-sonnet-4-0"],
+            ("anthropic", "claude-sonnet-4-20250514"),
+            "user anthropic/claude-sonnet-4-0",
+        ),
         (["azure,prod-chat"], ("azure", "gpt-4o", "prod-chat"), "user azure/prod-chat"),
         (["azure,gpt-4o-eu"], ("azure", "gpt-4o-2024-08-06", "gpt-4o-eu"), "user azure/gpt-4o-eu"),
         (["azure,chat"], ("azure", "gpt-5-chat", "chat"), "user azure/chat"),
@@ -126,6 +134,13 @@ def test_the_catalogue_prices_a_call_by_who_served_it(provider, model, expected)
         (["acme,demo-1", "other,demo-1"], ("", "other/demo-1"), "user other/demo-1"),
         (["acme,demo-1", "other,demo-1"], ("", "demo-1"), None),
         (["together,demo-1"], ("groq", "demo-1"), None),
+        (["vllm,demo-1"], ("groq", "demo-1"), None),
+        (["vllm,demo-1"], ("aws", "demo-1"), None),
+        (["together,demo-1"], ("ollama", "demo-1"), None),
+        (["vllm,deepseek-chat"], ("openai", "deepseek-chat"), "user vllm/deepseek-chat"),
+        (["vllm,deepseek-chat"], ("deepseek", "deepseek-chat"), "catalogue deepseek/deepseek-chat"),
+        (["openai,deepseek-chat"], ("openai", "deepseek-chat"), "user openai/deepseek-chat"),
+        (["openai,azure/gpt-4o"], ("openai", "azure/gpt-4o"), "user openai/azure/gpt-4o"),
         (["acme,demo"], ("acme", "demo-v3"), None),
         (["openai,demo-1"], ("azure", "demo-1.ft-0123abc"), None),
         (["openai,demo-1"], ("openai", "demo-9", "demo-1"), None),

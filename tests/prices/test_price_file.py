@@ -14,11 +14,12 @@ def read(text):
 @pytest.mark.parametrize(
     "saved",
     [
-        "Our prices;;\n\nProvider;Model;Valid From;Input;Output;Cache Read\nOpenAI; demo-1 ;15.01.2026;2,5;10;0,125\n;;",
+        "Prices;;\n\nProvider;Model;Valid From;Input;Output;Cache Read\nOpenAI; demo-1 ;15.01.2026;2,5;10;0,125\n;;",
         "Model,Provider,validFrom,Input ($/1M tokens),Output price (USD),Cached input\n"
         'demo-1,openai,"Jan 15, 2026", $2.50 ,10 USD,$0.125',
         HEADER.replace("\n", ",cache_write,currency\n") + "openai,demo-1,1/15/2026,2.5,10,.125,n/a,USD",
         HEADER + GOOD + GOOD,
+        HEADER + GOOD.replace("openai,demo-1", "\uff4fpenai,demo\u20111\u200b"),
     ],
 )
 def test_a_spreadsheets_file_gives_the_same_prices(saved):

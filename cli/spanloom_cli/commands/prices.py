@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -39,14 +38,14 @@ def import_file(
     Columns: provider, model, valid_from, input, output; optionally cache_read, cache_write, cache_write_1h,
     reasoning, input_audio, output_audio, valid_to, service_tier, above_tokens, alias_of.
     """
-    from spanloom_core.control.audit import record_command
+    from spanloom_core.control.audit import command_line_user, record_command
     from spanloom_core.prices.book import import_prices
     from spanloom_core.prices.price_file import MAX_FILE_BYTES
 
     with file.open("rb") as opened:
         content = opened.read(MAX_FILE_BYTES + 1)
     stores = open_stores(data_dir)
-    outcome = import_prices(stores, content, author=f"{getpass.getuser()} (command line)", project=project, note=note)
+    outcome = import_prices(stores, content, author=command_line_user(), project=project, note=note)
     record_command(stores.control, "importPrices", None, project)
     _report(outcome)
 
@@ -59,11 +58,11 @@ def withdraw(
     note: Note = "",
 ) -> None:
     """Remove prices as if they had never been entered."""
-    from spanloom_core.control.audit import record_command
+    from spanloom_core.control.audit import command_line_user, record_command
     from spanloom_core.prices.book import withdraw_prices
 
     stores = open_stores(data_dir)
-    outcome = withdraw_prices(stores, ids, author=f"{getpass.getuser()} (command line)", project=project, note=note)
+    outcome = withdraw_prices(stores, ids, author=command_line_user(), project=project, note=note)
     record_command(stores.control, "withdrawPrices", None, project)
     _report(outcome)
 
@@ -111,7 +110,8 @@ def changes(
             print(
                 f"  {impact.project}, {_printable(impact.model)}: "
                 f"{_dollars(impact.cost_usd_before)} -> {_dollars(impact.cost_usd_after)}, "
-                f"unpriced calls {impact.unpriced_calls_before:,} -> {impact.unpriced_calls_after:,} of {impact.calls:,}"
+                f"unpriced {impact.unpriced_calls_before:,} -> {impact.unpriced_calls_after:,} "
+                f"of {impact.calls:,} calls"
             )
         if change.pending:
             print("  The next model run records how the totals moved.")

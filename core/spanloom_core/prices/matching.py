@@ -13,12 +13,14 @@ from spanloom_core.prices import catalogue, providers
 from spanloom_core.prices.model import CallName, Price
 from spanloom_core.prices.names import comparable, spellings
 
+Rows = tuple[Price, ...]
+
 
 @dataclass(frozen=True)
 class Layer:
     """The prices of one model from one source. The first layer with a price in force decides."""
 
-    prices: tuple[Price, ...]
+    prices: Rows
     provider: str  # who served the call
     listed: catalogue.Entry | None  # the same model in the catalogue
 
@@ -41,7 +43,7 @@ class Matcher:
         for price in user_prices:
             if price.project in (None, project):
                 grouped[price.project is None, price.provider, price.model.lower()].append(price)
-        self._by_name: dict[str, list[tuple[Price, ...]]] = defaultdict(list)
+        self._by_name: dict[str, list[Rows]] = defaultdict(list)
         for (_, _, model), prices in sorted(grouped.items()):
             self._by_name[comparable(model)].append(tuple(prices))
 
@@ -57,11 +59,7 @@ class Matcher:
             return aliased + asked.own + served.own + asked.listed + served.listed + asked.borrowed + served.borrowed
         if asked.listed or spellings(model)[-1].startswith(spellings(requested)[-1]):
             return aliased + served.layers  # the request named a model, and the response says better which
-        deployment = [
-            layer
-            for layer in asked.layers
-            if layer.prices[0].provider in providers.WITH_DEPLOYMENTS
-        ]
+        deployment = [layer for layer in asked.layers if layer.prices[0].provider in providers.WITH_DEPLOYMENTS]
         return aliased + deployment + served.layers
 
     def _aliased(self, provider: str, found: Found) -> list[Layer]:
@@ -77,27 +75,24 @@ class Matcher:
     def _find(self, provider: str, model: str) -> Found:
         entry = catalogue.find(provider, model)
         serving = providers.serving(provider, model)
-        if entry and not providers.is_certain(serving):
-            serving = entry.provider
-        found = Found([], [Layer(entry.prices, serving, entry)] if entry else [], [])
-        given = map(providers.canonical, [provider, *model.split("/")[:-1]])
-        preferred = [*(gateway for gateway in given if gateway and not providers.is_recognised(gateway)), serving, ""]
-        if entry and entry.provider != serving:
-            preferred.append(entry.provider)
+        billing = entry.provider if entry and not providers.is_certain(serving) else serving
+        given = [providers.canonical(name) for name in (provider, *model.split("/")[:-1])]
+        gateways = [name for name in given if name and not providers.is_recognised(name)]
+        preferred = [*gateways, serving, entry.provider if entry else serving, ""]
+        found = Found([], [Layer(entry.prices, billing, entry)] if entry else [], [])
         # The catalogue's id comes last, so that a row named after it covers every name that the catalogue gives it.
         for name in dict.fromkeys(map(comparable, [*spellings(model), *([entry.model] if entry else [])])):
             named = sorted(self._by_name.get(name, ()), key=lambda prices: prices[0].model.lower() != model.lower())
-            own, borrowed = _by_provider(named, preferred, serving)
-            found.own.extend(Layer(prices, serving, entry) for prices in own)
-            found.borrowed.extend(Layer(prices, serving, entry) for prices in borrowed)
+            verbatim = given[:1] if name == comparable(model) and given[0] else []
+            own, borrowed = _by_provider(named, verbatim + preferred, serving)
+            found.own.extend(Layer(prices, billing, entry) for prices in own)
+            found.borrowed.extend(Layer(prices, billing, entry) for prices in borrowed)
         for layers in (found.own, found.borrowed):
             layers.sort(key=lambda layer: layer.prices[0].project is None)
         return found
 
 
-def _by_provider(
-    named: list[tuple[Price, ...]], preferred: list[str], serving: str
-) -> tuple[list[tuple[Price, ...]], list[tuple[Price, ...]]]:
+def _by_provider(named: list[Rows], preferred: list[str], serving: str) -> tuple[list[Rows], list[Rows]]:
     """Of the user's rows with a fitting name, those meant for this provider and those that it may borrow."""
     by_provider = defaultdict(list)
     for prices in named:
@@ -106,17 +101,18 @@ def _by_provider(
     if len(by_provider) != 1:  # with several other providers there is no telling whose price is meant
         return own, []
     [(other, others)] = by_provider.items()
-    if other not in providers.PROVIDERS and not providers.is_certain(serving):
-        return own + others, []  # a server of the user's own, called through another's SDK
-    may_borrow = other not in providers.PROVIDERS or serving in providers.RESELLERS or not providers.is_certain(serving)
-    return own, others if may_borrow else []
+    is_certain = providers.is_certain(serving)
+    if other not in providers.PROVIDERS and not (is_certain and serving in providers.PROVIDERS):
+        return own + others, []  # a server of the user's own, which spans name after the SDK that calls it
+    is_resold = serving in providers.RESELLERS and not providers.SELF_HOSTED.search(other)
+    return own, others if is_resold or not is_certain else []
 
 
 def _target_provider(alias: Price, call_provider: str) -> str:
     return "" if providers.in_prefix(alias.alias_of.lower()) else alias.provider or call_provider
 
 
-def _during(alias: Price, prices: tuple[Price, ...]) -> tuple[Price, ...]:
+def _during(alias: Price, prices: Rows) -> Rows:
     return tuple(
         replace(price, valid_from=start, valid_to=end)
         for price in prices

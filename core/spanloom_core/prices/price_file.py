@@ -70,7 +70,7 @@ def read_price_file(content: bytes, project: str | None) -> PriceFile:
             faults.append(f"Line {row.line}: line {line} has another price for the same model and date.")
     if faults:
         more = [f"And {len(faults) - MAX_FAULTS_SHOWN} more."] if len(faults) > MAX_FAULTS_SHOWN else []
-        raise InvalidInputError("\n".join([*faults[:MAX_FAULTS_SHOWN], *more, "Nothing was imported."]))
+        raise InvalidInputError("\n".join(["Nothing was imported.", *faults[:MAX_FAULTS_SHOWN], *more]))
     return PriceFile([price for _, price in by_key.values()], ignored)
 
 

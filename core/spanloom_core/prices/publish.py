@@ -76,6 +76,7 @@ def _published_revision(stores: Stores) -> int:
 
 def _changed_projects(stores: Stores, since: int) -> set[str]:
     """Empty when a change may concern any project."""
+    unpublished = select(price_changes.c.project).where(price_changes.c.revision > since)
     with stores.control.connect() as connection:
-        projects = set(connection.scalars(select(price_changes.c.project).where(price_changes.c.revision > since)))
+        projects: set[str] = set(connection.scalars(unpublished))
     return set() if None in projects else projects

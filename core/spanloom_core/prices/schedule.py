@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from itertools import pairwise, product
+from itertools import product
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -47,7 +48,7 @@ class Period(Struct, frozen=True):
     cells: tuple[Cell, ...]
 
 
-Schedule = tuple[Period, ...]  # empty for a model that nothing prices
+Schedule = tuple[Period, ...]  # in order of time; empty for a model that nothing prices
 
 
 def build_schedule(layers: list[Layer], earlier: Schedule = ()) -> Schedule:
@@ -57,28 +58,44 @@ def build_schedule(layers: list[Layer], earlier: Schedule = ()) -> Schedule:
         return ()
     edges = {edge for price in prices for edge in (price.valid_from, price.valid_to)}
     starts = sorted({BEGINNING, *edges, *(period.valid_from for period in earlier)} - {END})
-    minutes = sorted({0} | {price.from_minute for price in prices})
-    sizes = sorted({0} | {price.min_prompt_tokens for price in prices})
-    return tuple(
-        Period(tier, start, tuple(_cell(layers, tier, start, *corner) for corner in product(minutes, sizes)))
-        for tier, start in product(SERVICE_TIERS, starts)
-    )
+    periods = []
+    for start, *in_force in zip(starts, *(_at_each(starts, layer) for layer in layers), strict=True):
+        offers = [(layer, prices) for layer, prices in zip(layers, in_force, strict=True) if prices]
+        minutes = sorted({0} | {price.from_minute for _, prices in offers for price in prices})
+        sizes = sorted({0} | {price.min_prompt_tokens for _, prices in offers for price in prices})
+        periods += [
+            Period(tier, start, tuple(_cell(offers, tier, minute, size) for minute, size in product(minutes, sizes)))
+            for tier in SERVICE_TIERS
+        ]
+    return tuple(periods)
 
 
 def changed_stretch(earlier: Schedule, later: Schedule) -> tuple[datetime, datetime] | None:
-    """From the first to the last moment at which the two differ."""
-    starts = sorted({period.valid_from for period in (*earlier, *later)})
-    changed = [(start, end) for start, end in pairwise([*starts, END]) if _at(earlier, start) != _at(later, start)]
-    return (changed[0][0], changed[-1][1]) if changed else None
+    """From the first to the last moment at which a schedule differs from the earlier one that it was built on."""
+    earlier_cells = {(period.service_tier, period.valid_from): period.cells for period in earlier}
+    before: dict[str, tuple[Cell, ...]] = {}
+    changed = []
+    for period in later:
+        tier = period.service_tier
+        before[tier] = earlier_cells.get((tier, period.valid_from), before.get(tier, ()))
+        if _telling(before[tier]) != _telling(period.cells):
+            changed.append(period.valid_from)
+    if not changed:
+        return None
+    return changed[0], next((period.valid_from for period in later if period.valid_from > changed[-1]), END)
 
 
-def _at(schedule: Schedule, moment: datetime) -> dict[str, list[Cell]]:
-    """What is in force for each service tier, without the cells that say nothing new."""
-    in_force = {period.service_tier: period.cells for period in schedule if period.valid_from <= moment}
-    return {tier: telling for tier, cells in in_force.items() if (telling := _telling(cells))}
+def _at_each(starts: list[datetime], layer: Layer) -> list[list[Price]]:
+    in_force: list[list[Price]] = [[] for _ in starts]
+    for price in layer.prices:
+        if not price.alias_of:
+            for position in range(bisect_left(starts, price.valid_from), bisect_left(starts, price.valid_to)):
+                in_force[position].append(price)
+    return in_force
 
 
 def _telling(cells: tuple[Cell, ...]) -> list[Cell]:
+    """Without the cells that only repeat the one before."""
     kept = []
     previous = Cell(0, 0, "unknown_model")
     for cell in cells:
@@ -88,15 +105,9 @@ def _telling(cells: tuple[Cell, ...]) -> list[Cell]:
     return kept
 
 
-def _cell(layers: list[Layer], tier: str, moment: datetime, minute: int, size: int) -> Cell:
-    for layer in layers:
-        in_force = [
-            price
-            for price in layer.prices
-            if price.valid_from <= moment < price.valid_to
-            and price.from_minute <= minute < price.to_minute
-            and not price.alias_of
-        ]
+def _cell(offers: list[tuple[Layer, list[Price]]], tier: str, minute: int, size: int) -> Cell:
+    for layer, prices in offers:
+        in_force = [price for price in prices if price.from_minute <= minute < price.to_minute]
         if price := _for_size(in_force, tier, size):
             return _priced(price, _long_context_factors(in_force, price, size), minute, size)
         if standard := _for_size(in_force, STANDARD, size):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -13,6 +14,8 @@ from spanloom_core.prices.providers import canonical
 MAX_RATE = 1_000_000  # a dollar a token
 MAX_NAME_LENGTH = 300
 MAX_PROMPT_TOKENS = 1_000_000_000
+DASHES, INVISIBLE = "\u2010\u2012\u2013\u2014\u2212", "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+LOOK_ALIKES = str.maketrans(DASHES, "-" * len(DASHES), INVISIBLE)
 
 
 def checked(price: Price) -> Price:
@@ -20,9 +23,9 @@ def checked(price: Price) -> Price:
     tier = price.service_tier.strip().lower()
     price = replace(
         price,
-        provider=canonical(price.provider).removeprefix("*"),
-        model=price.model.strip(),
-        alias_of=price.alias_of.strip(),
+        provider="" if price.provider.strip() == "*" else canonical(_typed(price.provider).rstrip(".")),
+        model=_typed(price.model).rstrip("."),
+        alias_of=_typed(price.alias_of),
         service_tier=STANDARD if tier in ("standard", "default") else tier,
         valid_from=_storable(price.valid_from),
         valid_to=_storable(price.valid_to),
@@ -30,6 +33,11 @@ def checked(price: Price) -> Price:
     if fault := _fault_in_key(price) or _fault_in_rates(price):
         raise InvalidInputError(fault)
     return replace(price, rates={kind: abs(rate).quantize(SMALLEST_RATE) for kind, rate in price.rates.items()})
+
+
+def _typed(name: str) -> str:
+    """Without what editors and keyboards put in place of plain characters, which no call's name would match."""
+    return unicodedata.normalize("NFKC", name).translate(LOOK_ALIKES).strip()
 
 
 def _storable(moment: datetime) -> datetime:
