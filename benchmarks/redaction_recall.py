@@ -25,50 +25,17 @@ from spanloom_core.redaction_policy import RedactionPolicy
 from spanloom_ingestion.redaction import Redactor
 
 LOCALES = [
-    "en_US",
-    "en_GB",
-    "en_IN",
-    "en_CA",
-    "en_AU",
-    "en_NZ",
-    "de_DE",
-    "de_CH",
-    "fr_FR",
-    "es_ES",
-    "es_MX",
-    "it_IT",
-    "nl_NL",
-    "pt_BR",
-    "pt_PT",
-    "pl_PL",
-    "sv_SE",
-    "da_DK",
-    "fi_FI",
-    "no_NO",
-    "cs_CZ",
-    "ru_RU",
-    "ja_JP",
-    "zh_CN",
+    "en_US", "en_GB", "en_IN", "en_CA", "en_AU", "en_NZ", "de_DE", "de_CH", "fr_FR", "es_ES", "es_MX", "it_IT",
+    "nl_NL", "pt_BR", "pt_PT", "pl_PL", "sv_SE", "da_DK", "fi_FI", "no_NO", "cs_CZ", "ru_RU", "ja_JP", "zh_CN",
     "ko_KR",
-]
+]  # fmt: skip
 IBAN_LOCALES = [
-    "en_GB",
-    "en_IE",
-    "de_DE",
-    "de_CH",
-    "fr_FR",
-    "es_ES",
-    "it_IT",
-    "nl_NL",
-    "pt_PT",
-    "pl_PL",
-    "da_DK",
-    "fi_FI",
-    "no_NO",
-    "tr_TR",
-    "ro_RO",
-]
-CARD_BRANDS = ["visa13", "visa16", "visa19", "mastercard", "amex", "discover", "diners", "jcb15", "jcb16", "maestro"]
+    "en_GB", "en_IE", "de_DE", "de_CH", "fr_FR", "es_ES", "it_IT", "nl_NL", "pt_PT", "pl_PL", "da_DK", "fi_FI",
+    "no_NO", "tr_TR", "ro_RO",
+]  # fmt: skip
+CARD_BRANDS = [
+    "visa13", "visa16", "visa19", "mastercard", "amex", "discover", "diners", "jcb15", "jcb16", "maestro",
+]  # fmt: skip
 FULL_WIDTH = str.maketrans(string.digits, "０１２３４５６７８９")  # noqa: RUF001
 ALPHANUMERIC = string.ascii_letters + string.digits
 _ESCAPED_MARK = re.compile(r"%[0-7][0-9A-F]|\\n")

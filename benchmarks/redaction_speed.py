@@ -20,43 +20,13 @@ from spanloom_ingestion.redaction import Redactor
 MEGABYTE = 10**6
 # Each is repeated to fill a megabyte; every # becomes a random digit.
 HOSTILE = [
-    *[
-        "a.",
-        "a@",
-        "a@b.",
-        "a@b.co,",
-        "@",
-        "#",
-        "#.",
-        "#-",
-        "#:",
-        "::",
-        "a:",
-        "\\",
-        '\\"',
-        "\\u00e9",
-        "%40",
-        "%25",
-        "+",
-        "a+",
-        "<",
-        "<PERSON>",
-        "[",
-        "{",
-        "(",
-        "'",
-        "é",
-        "４",
-        "山",
-        "A",
-        "sk-",
-        "eyJ",
-    ],  # noqa: RUF001
-    *["# ", "#### ", "4###############, ", "###-##-####, ", "+# ### ### ####, ", "1#.#.#.#, ", "2001:db8::#, "],
-    *["DE## #### #### ", "1 A St ", "1 Rue ", "Apt. # ", "Via ", "1 Aa ", "John Smith ", "john ", "Aa. ", "1路1号"],
-    *["password=", "password: '", '"token":"', '"token":["', "password is ", "://a:b", "://a:b@", "Bearer ", "(at)"],
-    *["-----BEGIN PRIVATE KEY-----", "-----BEGIN PRIVATE KEY----- a ", "token ", "curl -u a:", "live at # "],
-]
+    "a.", "a@", "a@b.", "a@b.co,", "@", "#", "#.", "#-", "#:", "::", "a:", "\\", '\\"', "\\u00e9", "%40", "%25",
+    "+", "a+", "<", "<PERSON>", "[", "{", "(", "'", "é", "\uff14", "山", "A", "sk-", "eyJ", "# ", "#### ",
+    "4###############, ", "###-##-####, ", "+# ### ### ####, ", "1#.#.#.#, ", "2001:db8::#, ", "DE## #### #### ",
+    "1 A St ", "1 Rue ", "Apt. # ", "Via ", "1 Aa ", "John Smith ", "john ", "Aa. ", "1路1号", "password=",
+    "password: '", '"token":"', '"token":["', "password is ", "://a:b", "://a:b@", "Bearer ", "(at)",
+    "-----BEGIN PRIVATE KEY-----", "-----BEGIN PRIVATE KEY----- a ", "token ", "curl -u a:", "live at # ",
+]  # fmt: skip
 
 
 def prose(rng: random.Random, count: int) -> list[bytes]:

@@ -47,7 +47,7 @@ def _line(text: str, result: Analysis | None) -> str:
 def _lines() -> Iterator[list[bytes]]:
     """The whole lines that have arrived so far, so that a file goes in batches and a dialogue line by line."""
     pending = bytearray()
-    while block := sys.stdin.buffer.read1(_READ_BYTES):  # type: ignore[attr-defined]
+    while block := sys.stdin.buffer.read1(_READ_BYTES):  # type: ignore[union-attr]
         complete, newline, rest = block.rpartition(b"\n")
         if newline:
             yield (bytes(pending) + complete).split(b"\n")

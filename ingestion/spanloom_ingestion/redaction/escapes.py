@@ -64,7 +64,8 @@ def _hex_value(data: Bytes, starts: Offsets, digits: int) -> NDArray[np.int32]:
 def form_spaces(data: Bytes) -> Offsets:
     """The places of plus signs that may stand for spaces, as in `q=Jane+Roe`."""
     at = np.flatnonzero(data == ord("+"))
-    return at[_IN_FORM_VALUE[data[at - 1]] & _IN_FORM_VALUE[data[at + 1]]]
+    between_words: Offsets = at[_IN_FORM_VALUE[data[at - 1]] & _IN_FORM_VALUE[data[at + 1]]]
+    return between_words
 
 
 def percent_escapes(data: Bytes) -> Offsets:

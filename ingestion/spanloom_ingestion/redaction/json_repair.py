@@ -15,6 +15,7 @@ from spanloom_ingestion.redaction.view import looks_like_json
 
 _NUMBER_OR_KEY = re.compile(rb'>(?:[\d.eE+-]*+(?:\s|\\+[nrt])*+[,\]}]|[^">]*+"\s*+:|[^">]*?u0022)')
 _TOKEN = re.compile(rb'("(?:[^"\\]++|\\.)*+")(\s*+:)?|([{}])|[^\s"{}\[\],:]++', re.DOTALL)
+_PLACEHOLDER_IN_NUMBER = re.compile(rb"<[A-Z][A-Z0-9_]*+>(?:[\d.eE+-]|<[A-Z][A-Z0-9_]*+>)*+")
 _MAX_DEPTH = 12  # each level doubles the backslashes
 
 
@@ -68,9 +69,6 @@ def _repair(text: bytes, depth: int) -> bytes | None:
 
     # A number in each placeholder's stead shows whether this is JSON at all, before any work is spent on it.
     return _TOKEN.sub(mend, text) if _is_valid(_PLACEHOLDER_IN_NUMBER.sub(b"0", text)) else None
-
-
-_PLACEHOLDER_IN_NUMBER = re.compile(rb"<[A-Z][A-Z0-9_]*+>(?:[\d.eE+-]|<[A-Z][A-Z0-9_]*+>)*+")
 
 
 def keep_valid(original: bytes, redacted: bytes) -> bytes:

@@ -139,7 +139,7 @@ class Redactor:
         return chosen
 
     def _rewrite(self, text: bytes, matches: list[Match]) -> bytes:
-        pieces = []
+        pieces: list[bytes] = []
         done = 0
         for start, end, entity in matches:
             pieces += (text[done:start], self._placeholders[entity])

@@ -73,7 +73,7 @@ def _kind_of(word: bytes) -> str | None:
 
 
 def cue_before(data: bytes, start: int) -> str | None:
-    """A word that keeps a number readable ("order") must stand right before it; one that gives it away need not."""
+    """A word that keeps a number readable ("order") must be right before it; one that gives it away need not."""
     before = data[start - MARGIN : start].rpartition(b"\x00")[2]
     adjacent, fallback = True, None
     for word in before.translate(_KEEP_LETTERS).split()[: -_WORDS_BACK - 1 : -1]:
@@ -88,7 +88,7 @@ def cue_before(data: bytes, start: int) -> str | None:
 
 
 def is_label(data: bytes, start: int) -> bool:
-    """Whether the word joined to a number names it, as in tel-5550143, or makes it part of an id, as in call_5550143."""
+    """Whether the word joined to a number names it (tel-5550143), or makes it part of an id (call_5550143)."""
     words = data[start - MARGIN : start].translate(_KEEP_LETTERS).split()
     return bool(words) and words[-1] != b"call" and _kind_of(words[-1]) in (PHONE, CARD, SSN, AADHAAR)
 

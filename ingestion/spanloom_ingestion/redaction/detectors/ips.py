@@ -28,10 +28,10 @@ def _is_version(data: bytes, found: re.Match[bytes]) -> bool:
     if _VERSION_MARK.search(data, start - 16, start) or _PRE_RELEASE.match(data, found.end()):
         return True
     numbers = list(map(int, found[0].split(b".")))
-    if numbers[0] > 30 or (numbers[0] == 10 and max(numbers) > 20):
+    if numbers[0] > 30 or numbers[0] == 10:
         return False
     cue = cue_before(data, start)
-    return (cue == VERSION and max(numbers[1:3]) < 30) or (
+    return (cue == VERSION and max(numbers[1:3]) < 30 and numbers[3] < 100) or (
         max(numbers) < 10 and cue != IP and _PRODUCT_NAME.search(data, start - 16, start) is not None
     )
 

@@ -33,7 +33,7 @@ _TRIGGER = rb"%s(?:%s)(?:[^\da-fA-FT]|[eE][xX])" % (
         ]
     ),
 )
-_JOINED_BEFORE = re.compile(rb"(?<=\w)(?![+(])|(?<=\w-)(?=\d)")
+_JOINED_BEFORE = re.compile(rb"(?<=[^\W_])(?![+(])|(?<=_)\d++(?![ -]\d)|(?<=\w-)(?=\d)")
 _JOINED_AFTER = re.compile(rb"(?![xX]\d|[eE][xX])(?:[A-Za-z_]|-\d*[A-Za-z])")
 _FIELD_REVERSED = re.compile(rb'[",}\]\n]\d{1,14}+("? ?:"[A-Za-z_]++")')
 _UUID_PART = re.compile(rb"[\da-fA-F]{8}-[\da-fA-F]{4}-|-[\da-fA-F]{4}-[\da-fA-F]{12}")
@@ -42,10 +42,9 @@ _MINUTES = re.compile(rb":\d\d(?!\d)")
 
 _ALONE = rb"(?<!\d)(?<!\d[.-])(?:%s)(?!\d|-\d{3}|\.\d*[1-9])"
 _DAY, _MONTH, _YEAR = rb"(?:0?[1-9]|[12]\d|3[01])", rb"(?:0?[1-9]|1[0-2])", rb"(?:19|20)\d\d"
-_DATE = re.compile(
-    rb"(?<![\d+])(?<!\d[./-])(?:%(y)s([./-])%(m)s\1%(d)s|%(d)s([./-])%(d)s\2(?:%(y)s|\d\d(?![ ./-]\d\d[ ./-]\d)))(?!\d|[.]\d)"
-    % {b"d": _DAY, b"m": _MONTH, b"y": _YEAR}
-)
+_YEAR_FIRST = rb"%s([./-])%s\1%s" % (_YEAR, _MONTH, _DAY)
+_YEAR_LAST = rb"%s([./-])%s\2(?:%s|\d\d(?![ ./-]\d\d[ ./-]\d))" % (_DAY, _DAY, _YEAR)  # not 06.12.34.56.78, a phone
+_DATE = re.compile(rb"(?<![\d+])(?<!\d[./-])(?:%s|%s)(?!\.?\d)" % (_YEAR_FIRST, _YEAR_LAST))
 _DATE_OR_IP = re.compile(rb"%s|(?<![+.])%s(?!\.\d)" % (_DATE.pattern, IPV4.pattern))
 _CARD = re.compile(
     _ALONE % rb"\d{12,19}|\d{4}(?:(?: - |  |[ ./-])\d{4}){3}|\d{4}([ .-])\d{6}\1\d{4,5}|\d{6} \d{13}|\d{8} \d{8}"

@@ -15,8 +15,16 @@ MIN_DIGITS = 7
 _MAX_DIGITS = 17  # 15 by E.164, after a prefix for calling abroad
 _GROUP = re.compile(rb"\d+")
 _EXTENSION = re.compile(rb"(?i),? ?(?:x|ext\.?|extension) ?\d{1,6}\b")
-_NORTH_AMERICAN = re.compile(
-    rb"(?<!\d)(?<!\d[.-])(?:1[ .-]?)?(?:\(\d{3}\)[ .-]?\d{3}[ .-]?|\d{3}([.-])\d{3}\1)\d{4}(?![.-]?\d)"
+_AMONG_OTHERS = re.compile(
+    rb"(?<!\d)(?<!\d[.-])(?:%s)(?![.-]?\d)"
+    % rb"|".join(
+        [
+            # North America
+            rb"(?:1[ .-]?)?(?:\(\d{3}\)[ .-]?\d{3}[ .-]?|\d{3}[./-]\d{3}[.-]|[2-9]\d\d [2-9]\d\d )\d{4}",
+            rb"0[1-9](?:[ -]?\d){8,9}(?= 0[1-9]| / | - |  |$)",  # with a trunk prefix
+            rb"[6-9]\d{4} ?\d{5}(?= ?/ ?[6-9]\d{4} ?\d{5}|$)",  # India
+        ]
+    )
 )
 _WITH_AREA_CODE = re.compile(rb"(?:\d{1,4}[ -]?)?\( ?(?!(?:19|20)\d\d\))\d{1,5} ?\)[ .-]?\d[\d .-]+")
 _DECIMAL = re.compile(rb"(?:\+ ?)?(?:[1-9]\d*|0)\.\d+(?:[ /-]+\d+(?:\.\d+)?)*|(?:\d+[ /-]+)+\d+\.\d+(?: [\d. ]+)?")
@@ -101,14 +109,14 @@ def _is_grouped_like_a_phone(data: bytes, text: bytes, end: int, groups: list[by
         return sum(sizes) >= 9 and min(sizes) >= 2 and max(sizes) <= 4
     if max(sizes) == 2:  # in pairs, as in Denmark, unless it is a list
         return len(groups) in (4, 5) and groups not in (sorted(groups), sorted(groups, reverse=True))
-    return sizes == [3, 4] or (sum(sizes) >= 8 and max(sizes) <= 9)
+    return sizes == [3, 4] or (sum(sizes) >= 8 and max(sizes) <= 9 and sizes != [4, 4, 4])
 
 
 def find(data: bytes, start: int, end: int, cue: str | None) -> Iterator[Match]:
     if _is_phone(data, start, end, cue):
         spans = [(start, end)]
-    elif end - start >= 12:
-        spans = [found.span() for found in _NORTH_AMERICAN.finditer(data, start, end)]
+    elif end - start >= 12:  # perhaps several, or one beside another number
+        spans = [found.span() for found in _AMONG_OTHERS.finditer(data, start, end)]
     else:
         return
     for first, last in spans:

@@ -10,13 +10,12 @@ from spanloom_ingestion.redaction.scanner import Detector, any_of, at_each
 from spanloom_ingestion.redaction.view import View
 
 _PREFIX = any_of(
-    r"""
-    sk- [srp]k_(?:live|test)_ sk_ whsec_ gh[pousr]_ github_pat_ gl(?:pat|rt|dt|ptt)- gl(?:c|sa)_ xox[a-z][-.] xapp-
-    AIza ya29\. GOCSPX- hf_ gsk_ r8_ xai- pplx- nvapi- tvly- lsv2_ pcsk_ csk- fw_ npm_ pypi- dop_v1_ dckr_pat_ dapi
-    shp(?:at|ss|ca|pa)_ sq0(?:atp|csp)- SG\. key- xkeysib- hv[sb]\. lin_api_ ntn_ secret_ sbp_ sb_secret_ sntry[su]_
-    ATATT PMAK- NRAK- figd_ phx_ pylf_ ABSK AGE-SECRET-KEY- spl_
-    """
+    r"""sk-(?:proj|ant|or|lf|svcacct|admin)- [sr]k_(?:live|test)_ whsec_ gh[pousr]_ github_pat_ gl(?:pat|rt|dt|ptt)-
+    gl(?:c|sa)_ xox[a-z][-.] AIza ya29\. GOCSPX- gsk_ r8_ pplx- nvapi- tvly- lsv2_ pcsk_ dop_v1_ dckr_pat_
+    shp(?:at|ss|ca|pa)_ sq0(?:atp|csp)- xkeysib- hv[sb]\. lin_api_ ntn_ sbp_ sb_secret_ sntry[su]_ ATATT PMAK- NRAK-
+    figd_ phx_ pylf_ ABSK AGE-SECRET-KEY-"""
 )
+_COMMON_PREFIX = any_of(r"sk[-_] xapp- hf_ xai- csk- fw_ npm_ pypi- dapi SG\. key- secret_ spl_")  # names have them too
 _WORDS_ONLY = re.compile(rb"(?:[A-Za-z][a-z]{0,14}+\d{0,4}+(?:[-_.]|$|(?=[A-Z][a-z]{2}))|\d{1,8}+(?:[-_.]|$))++")
 _LOOK_BACK = 64
 _SAMPLE = 48  # enough to tell a key from a name such as sk-learn-model-selection
@@ -53,7 +52,8 @@ def _private_key(view: View, place: int) -> Iterator[Match]:
 _REST = rb"(?:[\w-]|\.(?=[\w-]{8}))*+=*+"
 _BASE64_REST = rb"(?:[\w+/~-]|[.:|](?=[\w-]))*+=*+"
 DETECTORS = [
-    _shape(_PREFIX + rb"[\w-]{12}", _REST, can_be_words=True),
+    _shape(_PREFIX + rb"[\w-]{6}", _REST),
+    _shape(_COMMON_PREFIX + rb"[\w-]{10}", _REST, can_be_words=True),
     _shape(rb"(?:AKIA|ASIA|ABIA|ACCA)[A-Z\d]{16}|SK[\da-f]{32}", rb"\b"),
     _shape(rb"eyJ[\w-]{8}", rb"[\w=-]{0,4096}+(?:\.[\w=-]*+){1,4}(?<!\.)"),
     _shape(rb"\d{8,10}:AA[\w-]{8}", _REST, label=rb"[^\d]"),
