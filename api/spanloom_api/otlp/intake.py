@@ -91,8 +91,8 @@ class Intake:
         if size > settings.max_request_bytes:
             raise too_large(settings.max_request_bytes)
         room = settings.max_pending_bytes
-        for others, limit in ((self._pending[project] - held, room // 2), (self._pending.total() - held, room)):
-            if others and others + size > limit:
+        for others, limit in ((self._pending[project] - held, room / 2), (self._pending.total() - held, room)):
+            if others >= limit:  # its own size is left out, or small requests would starve a large one
                 raise RefusedError(GapReason.OVERLOADED, "The server is busy. Try again shortly.")
 
     async def _sender(self, authorization: str) -> Project:
