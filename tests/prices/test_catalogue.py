@@ -11,6 +11,7 @@ from genai_prices.types import ClauseRegex, TieredPrices
 
 from spanloom_core.prices.book import import_prices
 from spanloom_core.prices.catalogue import CONTEXTS
+from spanloom_core.prices.publish import ensure_prices
 from tests.support.prices import TOKEN_COLUMNS, call, price, render
 from tests.support.warehouse import embedded_stores
 
@@ -22,6 +23,7 @@ THEIR_NAMES = {"reasoning": "output_reasoning"}
 def stores(tmp_path_factory):
     with embedded_stores(tmp_path_factory.mktemp("catalogue"), {"TZ": "Asia/Kolkata"}) as opened:
         opened.warehouse.client.set_client_setting("session_timezone", "Asia/Kolkata")
+        ensure_prices(opened)
         yield opened
 
 

@@ -1,7 +1,7 @@
 """Prices through a running platform: the commands, GraphQL and the dbt models."""
 
 import base64
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 
 from spanloom_core.access import Role
 from spanloom_core.modelling import run_models
@@ -17,7 +17,7 @@ DEMO = {"provider": "openai", "model": "demo-1", "validFrom": "2026-01-01T00:00:
 
 def test_a_back_dated_correction_reprices_history_and_is_logged(platform, tenant, tmp_path):
     tenant.query(SET, price=DEMO)
-    day = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    day = datetime.combine(datetime.now(UTC) - timedelta(days=3), time(), UTC)
     spans = [
         chat_span(model=model, input_tokens=1000, output_tokens=0, start=day.replace(hour=hour))
         for model, hour in [("demo-1", 9), ("demo-1", 15), ("demo-2", 15), ("unheard-of", 15)]
