@@ -45,10 +45,9 @@ from (
 {%- set rank = nearest_to_provider_first('wrapped > 0') -%}
 {%- set whole = 'rows between unbounded preceding and unbounded following' -%}
 {%- set response = 'project, trace_id, response_key' -%}
-with
-linked as ({{ linked_spans(deliveries) }}),
+{% set linked %}({{ linked_spans(deliveries) }}){% endset %}
 
-chains as (
+{% set chains %}(
     select
         *,
         is_candidate and max(wrapped) over chain_spans <= 1 as records_call,
@@ -60,25 +59,25 @@ chains as (
         ) as response_key,
         toUnixTimestamp64Nano(any(start_time) over chain_spans) as chain_start,
         toUnixTimestamp64Nano(any(end_time) over chain_spans) as chain_end
-    from linked
+    from {{ linked }}
     window chain_spans as (partition by project, trace_id, chain order by {{ rank }} {{ whole }})
-),
+){% endset %}
 
-runs as ({{ overlap_runs('chains', response, 'chain_start', 'chain_end') }}),
+{% set runs %}({{ overlap_runs(chains, response, 'chain_start', 'chain_end') }}){% endset %}
 
-merged as (
+{% set merged %}(
     select
         *,
         any(span_id) over recordings as first_span_id,
         {{ merged_recordings('recordings') }},
         anyIf(kind, kind in ('llm', 'embedding')) over recordings as call_kind,
         max((rollup, rollup_tokens)) over recordings as call_rollup
-    from runs
+    from {{ runs }}
     window recordings as (partition by {{ response }}, overlap_run order by {{ rank }} {{ whole }})
-),
+){% endset %}
 
--- What a rollup reports beyond its calls goes to the last of them that succeeded without reporting usage.
-reconciled as (
+{# What a rollup reports beyond its calls goes to the last of them that succeeded without reporting usage. #}
+{% set reconciled %}(
     select
         *,
         span_id = first_span_id as is_first,
@@ -90,11 +89,11 @@ reconciled as (
         ) as remainder,
         span_id = argMaxIf(span_id, (not records_call, start_time, span_id), lacks_usage) over siblings
             and ifNull(remainder[1] > 0 or remainder[2] > 0, false) as takes_remainder
-    from merged
+    from {{ merged }}
     window siblings as (partition by project, trace_id, call_rollup.1)
-),
+){% endset %}
 
-decided as (
+{% set decided %}(
     select
         *,
         toBool(records_call and is_first) as is_counted,
@@ -102,8 +101,8 @@ decided as (
         multiIf(
             notEmpty(call_prompt.2), call_prompt, empty(inherited_prompt.2), own_prompt, inherited_prompt
         ) as prompt
-    from reconciled
-)
+    from {{ reconciled }}
+){% endset %}
 
 {%- set replaced = model_columns() + token_columns()
     + ['response_id', 'service_tier', 'prompt_name', 'prompt_version'] %}
@@ -125,5 +124,5 @@ select
     is_counted,
     toBool(is_counted and call_kind = 'embedding') as is_embedding,
     toBool(trace_span_count = 1) as is_whole_trace
-from decided
+from {{ decided }} as decided
 {% endmacro %}

@@ -18,7 +18,7 @@
 
     A candidate is an llm or embedding span, or any span with tokens. The nearest candidate above another wraps it,
     unless both are real calls: a model call does not wrap what runs in a tool or a retrieval beneath it, and nothing
-    that generates output wraps an embedding call.
+    that generates output wraps an embedding call. A span also wraps its twin: see `twin_key`.
 
     Added columns:
       is_candidate
@@ -27,20 +27,21 @@
       rollup           the position of the span that wraps this one among others, else 0; and its `rollup_tokens`
       tokens           the token columns as one array
       trace_span_count
+
+    The stages here and in the other counting macros are nested and not CTEs, which a view would copy exponentially.
 #}
 {% macro linked_spans(deliveries) %}
 {%- set packed = span_columns() | reject('in', token_columns()) | list + ['tokens'] -%}
 {%- set at = {} -%}
 {%- for column in packed %}{% do at.update({column: loop.index}) %}{% endfor -%}
-with
-latest as (
+{% set latest %}(
     select *, [{{ token_columns() | join(', ') }}] as tokens
     from {{ deliveries }}
     order by ingested_at desc
     limit 1 by project, trace_id, span_id
-),
+){% endset %}
 
-traces as (
+{% set traces %}(
     select
         project,
         trace_id,
@@ -48,11 +49,11 @@ traces as (
             span -> (notEmpty(span.{{ at.parent_id }}), span.{{ at.start_time }}, span.{{ at.span_id }}),
             groupArray(({{ packed | join(', ') }}))
         ) as spans
-    from latest
+    from {{ latest }}
     group by project, trace_id
-),
+){% endset %}
 
-trees as (
+{% set trees %}(
     select
         *,
         arrayEnumerate(spans) as positions,
@@ -66,27 +67,43 @@ trees as (
             )
         ) as parents,
         arrayMap(
-            (kind, tokens) -> kind in ('llm', 'embedding') or ifNull(arraySum(arrayMap(n -> ifNull(n, 0), tokens)), 0) > 0,
+            (kind, tokens) -> kind in ('llm', 'embedding') or ifNull(tokens[1], 0) + ifNull(tokens[2], 0) > 0,
             spans.{{ at.kind }}, spans.{{ at.tokens }}
         ) as candidates,
         arrayMap(kind -> kind in ('tool', 'retrieval'), spans.{{ at.kind }}) as tools
-    from traces
-),
+    from {{ traces }}
+){% endset %}
 
-ancestors as (
+{% set ancestors %}(
     select
         *,
         {{ nearest_marked('candidates') }}[parents] as above,
         {{ nearest_marked('arrayMap((c, t) -> c or t, candidates, tools)') }}[parents] as above_or_tool,
         {{ nearest_marked('arrayMap(v -> notEmpty(v), spans.' ~ at.prompt_version ~ ')') }} as prompted
-    from trees
-),
+    from {{ trees }}
+){% endset %}
 
-wrapping as (
+{% set keyed %}(
+    select *, arrayMap((span, i, outer_i) -> {{ twin_key(at) }}, spans, positions, above) as twin_keys
+    from {{ ancestors }}
+){% endset %}
+
+{# The nth span with a key from one library goes with the nth from another. `firsts` points to the earlier of the two. #}
+{% set paired %}(
+    select
+        *,
+        arrayEnumerateDense(twin_keys, arrayEnumerateUniq(twin_keys, spans.{{ at.scope }})) as pairs,
+        arrayFilter((i, nth) -> nth = 1, positions, arrayEnumerateUniq(pairs))[pairs] as firsts
+    from {{ keyed }}
+){% endset %}
+
+{% set wrapping %}(
     select
         *,
         arrayMap(
-            (i, outer_i, both_candidates, is_direct, kind, outer_kind, outer_tokens) -> if(
+            (i, first, span, twin, outer_i, both_candidates, is_direct, kind, outer_kind, outer_tokens) -> multiIf(
+                first != i and {{ are_twins('span', 'twin', at) }},
+                first,
                 both_candidates and outer_i != i and multiIf(
                     outer_kind = 'llm', is_direct and kind != 'embedding',
                     outer_kind = 'embedding', is_direct,
@@ -96,6 +113,9 @@ wrapping as (
                 0
             ),
             positions,
+            firsts,
+            spans,
+            spans[firsts],
             above,
             arrayMap((a, b) -> a and b, candidates, candidates[above]),
             arrayMap((a, b, is_tool) -> a = b and not is_tool, above, above_or_tool, tools),
@@ -103,20 +123,20 @@ wrapping as (
             (spans.{{ at.kind }})[above],
             (spans.{{ at.tokens }})[above]
         ) as wrappers
-    from ancestors
-),
+    from {{ paired }}
+){% endset %}
 
-fanned as (
+{% set fanned %}(
     select
         *,
         -- Each position is numbered after all the spans that name it as their wrapper.
         arrayMap(
             n -> n - 1, arraySlice(arrayEnumerateUniq(arrayConcat(wrappers, positions)), length(spans) + 1)
         ) as wrapped_counts
-    from wrapping
-),
+    from {{ wrapping }}
+){% endset %}
 
-chained as (
+{% set chained %}(
     select
         *,
         {{ follow_pointers(
@@ -135,8 +155,8 @@ chained as (
             prompt -> notEmpty(prompt.2), arrayZip(spans.{{ at.prompt_name }}, spans.{{ at.prompt_version }})
         ) as trace_prompt,
         length(spans) as trace_span_count
-    from fanned
-)
+    from {{ fanned }}
+){% endset %}
 
 select
     project,
@@ -156,7 +176,7 @@ select
     rollup,
     rollup_tokens,
     trace_span_count
-from chained
+from {{ chained }}
 array join
     spans as span,
     candidates as is_candidate,
@@ -166,17 +186,3 @@ array join
     (spans.{{ at.tokens }})[rollups] as rollup_tokens,
     arrayZip(spans.{{ at.prompt_name }}, spans.{{ at.prompt_version }})[prompted] as prompt_above
 {% endmacro %}
-
-
-{#
-    Two llm spans of one app that each name their own response are two calls, even if one is inside the other. A
-    framework that makes up ids does not fool this when the inner span is the provider SDK's.
-#}
-{% macro answered_apart(inner, outer, at) -%}
-    (
-        {{ outer }}.{{ at.kind }} = 'llm' and {{ inner }}.{{ at.app }} = {{ outer }}.{{ at.app }}
-        and notEmpty({{ inner }}.{{ at.response_id }}) and notEmpty({{ outer }}.{{ at.response_id }})
-        and {{ inner }}.{{ at.response_id }} != {{ outer }}.{{ at.response_id }}
-        and {{ inner }}.{{ at.from_provider_sdk }} <= {{ outer }}.{{ at.from_provider_sdk }}
-    )
-{%- endmacro %}

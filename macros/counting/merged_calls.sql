@@ -22,8 +22,7 @@
 #}
 {% macro merged_calls(calls, carried=[]) %}
 {%- set key = 'project, app, response_key' -%}
-with
-timed as (
+{% set timed %}(
     select
         *,
         [{{ token_columns() | join(', ') }}] as tokens,
@@ -32,11 +31,11 @@ timed as (
         toUnixTimestamp64Nano(start_time) as start_ns,
         least(toUnixTimestamp64Nano(end_time), start_ns + {{ repeat_minutes() * 60 * 10 ** 9 }}) as end_ns
     from {{ calls }}
-),
+){% endset %}
 
-runs as ({{ overlap_runs('timed', key, 'start_ns', 'end_ns') }}),
+{% set runs %}({{ overlap_runs(timed, key, 'start_ns', 'end_ns') }}){% endset %}
 
-merged as (
+{% set merged %}(
     select
         *,
         row_number() over recordings = 1 as is_first,
@@ -46,13 +45,13 @@ merged as (
         {%- endfor %}
         groupArrayIf(8)(trace_id, is_whole_trace) over recordings as lone_traces,
         min(is_whole_trace) over recordings as all_alone
-    from runs
+    from {{ runs }}
     window recordings as (
         partition by {{ key }}, overlap_run
         order by {{ nearest_to_provider_first('not is_whole_trace') }}
         rows between unbounded preceding and unbounded following
     )
-)
+){% endset %}
 
 {%- set filled = model_columns() + token_columns() + trace_wide_columns()
     + ['service_tier', 'prompt_name', 'prompt_version'] %}
@@ -72,5 +71,5 @@ select
     {%- endfor %}
     is_first,
     if(all_alone, arrayPopBack(lone_traces), lone_traces) as echoes
-from merged
+from {{ merged }} as merged
 {% endmacro %}

@@ -66,3 +66,31 @@
 {% macro is_complete() -%}
     toBool(ifNull(root_end_time <= now() - toIntervalMinute(10), false))
 {%- endmacro %}
+
+
+{# The condition on the parameters `projects` and `trace_id` of the views of one trace. #}
+{% macro is_this_trace() -%}
+    project in {projects:Array(String)} and trace_id = toFixedString(unhex({trace_id:String}), 16)
+{%- endmacro %}
+
+
+{% macro is_in_its_minutes() -%}
+    toStartOfMinute(start_time) between toDateTime({first:UInt32}, 'UTC') and toDateTime({last:UInt32}, 'UTC')
+{%- endmacro %}
+
+
+{# One row for the trace of the `counted` spans: its facts, its usage, and its spans as tuples of `span_fields`. #}
+{% macro trace_with_spans(counted) %}
+{%- set shown = span_columns() + ['is_counted', 'cost_usd', 'unpriced_reason', 'priced_as'] -%}
+select
+    spans.project,
+    spans.trace_id,
+    {{ trace_facts() }},
+    {{ is_complete() }} as is_complete,
+    (select maxMap(map(toString(project), feedback)) from ({{ latest_thumbs(is_this_trace()) }}))[spans.project] as feedback,
+    {{ usage_measures('spans', 'spans.is_counted', 'spans.is_counted and spans.failed') }},
+    {{ shown }} as span_fields,
+    groupArray(({% for column in shown %}spans.{{ column }}{{ ', ' if not loop.last }}{% endfor %})) as span_rows
+from ({{ priced_calls(counted, '{projects:Array(String)}') }}) as spans
+group by spans.project, spans.trace_id
+{% endmacro %}

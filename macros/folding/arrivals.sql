@@ -2,8 +2,13 @@
     A row is stamped before its insert commits, so one may appear behind the point that a run has reached. Every run
     looks back this far, and `unseen_arrivals` drops what it has seen before.
 #}
+{% macro commit_seconds() %}
+    {{ return(120) }}
+{% endmacro %}
+
+
 {% macro arrivals_since() -%}
-    {{ folded_until('trace_arrivals') }} - toIntervalSecond({{ var('spanloom_commit_seconds', 120) }})
+    {{ folded_until('trace_arrivals') }} - toIntervalSecond({{ commit_seconds() }})
 {%- endmacro %}
 
 

@@ -17,6 +17,7 @@ from spanloom_api.graphql.chargeback import ChargebackQueries
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
 from spanloom_api.graphql.keys import KeyMutations, KeyQueries
+from spanloom_api.graphql.live import LiveQueries, LiveSubscriptions
 from spanloom_api.graphql.members import MemberMutations, MemberQueries
 from spanloom_api.graphql.prices import PriceMutations, PriceQueries
 from spanloom_api.graphql.projects import ProjectMutations, ProjectQueries
@@ -30,6 +31,7 @@ QUERIES: list[type] = [
     TraceQueries,
     UsageQueries,
     AppQueries,
+    LiveQueries,
     ChargebackQueries,
     GapQueries,
     PriceQueries,
@@ -46,7 +48,7 @@ MUTATIONS: list[type] = [
     SessionMutations,
     PriceMutations,
 ]
-SUBSCRIPTIONS: list[type] = []
+SUBSCRIPTIONS: list[type] = [LiveSubscriptions]
 
 MAX_DEPTH = 12
 MAX_ALIASES = 30

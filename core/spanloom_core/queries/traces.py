@@ -15,6 +15,8 @@ from spanloom_core.queries.figures import Usage, dollars
 from spanloom_core.warehouse.client import Warehouse
 
 TRACE_ID = re.compile(r"[0-9a-fA-F]{32}")
+THIS_TRACE = "projects = {projects:Array(String)}, trace_id = {trace_id:String}"
+BETWEEN = THIS_TRACE + ", first = {first:UInt32}, last = {last:UInt32}"
 Thumb = Literal["up", "down"]
 
 
@@ -110,13 +112,19 @@ def get_trace(warehouse: Warehouse, scope: Scope, trace_id: str) -> Trace | None
     """The trace as it stands now, whether or not a model run has seen it."""
     if not TRACE_ID.fullmatch(trace_id):
         return None
-    rows = warehouse.rows(
-        "SELECT * FROM silver.live_trace(projects = {projects:Array(String)}, trace_id = {trace_id:String})",
+    places = warehouse.rows(
+        f"SELECT * FROM silver.trace_place({THIS_TRACE}) ORDER BY project LIMIT 1",  # two projects may share an id
         scope.params | {"trace_id": trace_id},
     )
-    if not rows:
+    if not places:
         return None
-    row = min(rows, key=lambda found: str(found["project"]))  # the same id may have been sent to two projects
+    [place] = places
+    params = {"projects": [place["project"]], "trace_id": trace_id, "first": place["first"], "last": place["last"]}
+    # Planning the counting rule takes longer than all the rest, so it is left out once a run has applied it.
+    views = ["modelled_trace", "live_trace"] if place["is_modelled"] else ["live_trace"]
+    found = (row for view in views for row in warehouse.rows(f"SELECT * FROM silver.{view}({BETWEEN})", params))
+    if (row := next(found, None)) is None:
+        return None
     spans = [TraceSpan.of(dict(zip(row["span_fields"], values, strict=True))) for values in row["span_rows"]]
     return Trace(TraceSummary.of(row), sorted(spans, key=lambda span: (span.start_time, span.id)))
 

@@ -1,0 +1,1 @@
+{{ counted_spans(source('bronze', 'spans')) }}
