@@ -85,7 +85,12 @@ class SignIn:
         return RedirectResponse("/sign-in?spent", 303)
 
     async def _to_provider(self, request: Request) -> Response:
-        request.session["next"] = wanted = local_path(request.query_params.get("next"))
+        wanted = local_path(request.query_params.get("next"))
+        if "moved" not in request.query_params:
+            # The provider answers to the configured address, so the cookie with the state must be set there, even
+            # if the person typed another name for this host.
+            return RedirectResponse(f"{self._config.url}/sign-in/oidc?{urlencode({'next': wanted, 'moved': 1})}", 303)
+        request.session["next"] = wanted
         try:
             response: Response = await self._provider.authorize_redirect(
                 request, f"{self._config.url}/sign-in/callback"

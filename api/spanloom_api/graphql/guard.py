@@ -126,13 +126,14 @@ def subscription(permission: Permission, description: str) -> Callable[[Resolver
         async def guarded(
             self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any
         ) -> AsyncGenerator[Any, None]:
-            authorise = functools.partial(run_in_threadpool, _authorise, info.context, permission, project, False)
-            call = await authorise()
+            authorise = functools.partial(_authorise, info.context, permission, project, False)
+            call = await run_in_threadpool(authorise)
             if permission is Permission.READ_TEXT:
                 await run_in_threadpool(_audit_field, call, resolver, arguments)
             async with aclosing(resolver(self, call, **arguments)) as items:
                 async for item in items:
-                    current = await authorise()  # a revoked key or a former member must not go on listening
+                    # A revoked key or a former member must not go on listening.
+                    current = await run_in_threadpool(authorise)
                     for name in call.scope.projects:
                         current.principal.require(permission, name)
                     yield item

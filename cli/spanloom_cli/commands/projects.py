@@ -91,7 +91,7 @@ def set_(
         "gold_retention_days": gold_retention_days,
         "spans_per_second": spans_per_second,
         "entities": entity,
-        "patterns": pattern and [_pattern(each) for each in pattern],
+        "patterns": [_pattern(each) for each in pattern] if pattern else None,
         "allow": allow,
         "nlp_engine": nlp_engine,
     }

@@ -132,5 +132,5 @@ def read_audit_log(control: Engine, reach: Reach, limit: int, before: int | None
     if before is not None:
         newest = newest.where(audit_log.c.id < before)
     with control.connect() as connection:
-        records = [AuditRecord(*row) for row in connection.execute(newest.limit(limit + 1))]
+        records = [AuditRecord(**row) for row in connection.execute(newest.limit(limit + 1)).mappings()]
     return AuditPage(records[:limit], len(records) > limit)

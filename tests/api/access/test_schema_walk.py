@@ -117,7 +117,7 @@ def test_everything_in_the_schema_has_a_description():
 def test_an_admin_finds_what_was_planted_and_reading_text_is_recorded(platform, planted, field):
     """Without this, the other tests could pass by asking for nothing."""
     reader = platform.caller(planted.admin.project, Role.ADMIN)
-    found = [answers for _, answers in walk(field, reader, planted.samples(), most=2)]
+    found = [answers for _, answers in walk(field, reader, planted.samples(), most=3)]
     assert any("errors" not in answers[0] for answers in found), "Give `Planted.samples` a value that it accepts."
     assert "Something went wrong" not in str(found)
     assert FIGURE in str(found) or field.name not in KNOWN_TO_HOLD_FIGURES
