@@ -5,13 +5,17 @@ from __future__ import annotations
 import typer
 
 from spanloom_cli.commands.audit import audit
+from spanloom_cli.commands.canary import canary
 from spanloom_cli.commands.dead_letters import dead_letters
+from spanloom_cli.commands.erase import erase
+from spanloom_cli.commands.expire import expire
 from spanloom_cli.commands.keys import keys
 from spanloom_cli.commands.members import members
 from spanloom_cli.commands.prices import prices
 from spanloom_cli.commands.projects import projects
 from spanloom_cli.commands.redact import redact
 from spanloom_cli.commands.refresh import refresh
+from spanloom_cli.commands.scrub import scrub
 from spanloom_cli.commands.serve import serve, worker
 from spanloom_cli.commands.sign_in import sign_in
 from spanloom_cli.commands.up import up
@@ -35,3 +39,7 @@ app.command()(audit)
 app.add_typer(dead_letters, name="dead-letters")
 app.add_typer(prices, name="prices")
 app.command()(redact)
+app.command()(canary)
+app.command()(scrub)
+app.command()(erase)
+app.command()(expire)

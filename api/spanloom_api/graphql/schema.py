@@ -12,6 +12,7 @@ from strawberry.tools import create_type
 from strawberry.types import ExecutionContext, get_object_definition
 
 from spanloom_api.graphql.apps import AppQueries
+from spanloom_api.graphql.alerts import AlertMutations, AlertQueries
 from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
 from spanloom_api.graphql.gaps import GapQueries
@@ -20,6 +21,7 @@ from spanloom_api.graphql.keys import KeyMutations, KeyQueries
 from spanloom_api.graphql.live import LiveQueries, LiveSubscriptions
 from spanloom_api.graphql.members import MemberMutations, MemberQueries
 from spanloom_api.graphql.prices import PriceMutations, PriceQueries
+from spanloom_api.graphql.privacy import PrivacyMutations, PrivacyQueries
 from spanloom_api.graphql.projects import ProjectMutations, ProjectQueries
 from spanloom_api.graphql.scalars import SCALARS
 from spanloom_api.graphql.sessions import SessionMutations, SessionQueries
@@ -39,6 +41,8 @@ QUERIES: list[type] = [
     KeyQueries,
     MemberQueries,
     AuditQueries,
+    PrivacyQueries,
+    AlertQueries,
     SessionQueries,
 ]
 MUTATIONS: list[type] = [
@@ -47,6 +51,8 @@ MUTATIONS: list[type] = [
     MemberMutations,
     SessionMutations,
     PriceMutations,
+    PrivacyMutations,
+    AlertMutations,
 ]
 SUBSCRIPTIONS: list[type] = [LiveSubscriptions]
 

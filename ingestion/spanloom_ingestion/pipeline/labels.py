@@ -7,24 +7,21 @@ from collections.abc import Collection
 from blake3 import blake3
 
 from spanloom_core.text.outline import WITHHELD_TEXT
-from spanloom_ingestion.model import Batch, Span
+from spanloom_ingestion.model import Batch
 from spanloom_ingestion.redaction import Redactor
 
 SPAN_LABELS = ("conversation_id", "customer", "team", "response_id", "tool_name", "error_type", "prompt_name")
 
 
 def redact_labels(batch: Batch, redactor: Redactor, key: bytes) -> None:
-    names = _changes({span.name for span in batch.spans}, redactor, find_names=True)
+    names = changed_names({span.name for span in batch.spans}, redactor)
     labels = {getattr(span, field) for field in SPAN_LABELS for span in batch.spans}
     labels.update(tag for span in batch.spans for tag in span.tags)
     labels.update(label for score in batch.scores for label in (score.name, score.label))
-    # Rows are grouped by these, so two that differed must still differ.
-    changed = {
-        label: f"{redacted}#{blake3(label.encode(), key=key).hexdigest(length=8)}"
-        for label, redacted in _changes(labels, redactor, find_names=False).items()
-    }
+    changed = changed_labels(labels, redactor, key)
     for span in batch.spans if names else ():
-        if span.name in names and not _is_operation_and_target(span, names[span.name]):
+        targets = (span.app, span.model, span.request_model)
+        if span.name in names and not is_operation_and_target(span.name, names[span.name], targets):
             span.name = names[span.name]
     if not changed:
         return
@@ -37,10 +34,22 @@ def redact_labels(batch: Batch, redactor: Redactor, key: bytes) -> None:
         score.name, score.label = changed.get(score.name, score.name), changed.get(score.label, score.label)
 
 
-def _is_operation_and_target(span: Span, redacted: str) -> bool:
+def changed_names(names: Collection[str], redactor: Redactor) -> dict[str, str]:
+    return _changes(names, redactor, find_names=True)
+
+
+def changed_labels(labels: Collection[str], redactor: Redactor, key: bytes) -> dict[str, str]:
+    """Rows are grouped by these, so two that differed must still differ."""
+    return {
+        label: f"{redacted}#{blake3(label.encode(), key=key).hexdigest(length=8)}"
+        for label, redacted in _changes(labels, redactor, find_names=False).items()
+    }
+
+
+def is_operation_and_target(name: str, redacted: str, targets: Collection[str]) -> bool:
     """Whether the name is like `invoke_agent Jenny`, and all that the redactor found is the app's or model's name."""
-    operation, _, target = span.name.partition(" ")
-    return target in (span.app, span.model, span.request_model) and redacted.startswith(f"{operation} ")
+    operation, _, target = name.partition(" ")
+    return target in targets and redacted.startswith(f"{operation} ")
 
 
 def _changes(texts: Collection[str], redactor: Redactor, find_names: bool) -> dict[str, str]:

@@ -1,0 +1,39 @@
+"""Every store that holds text. A new one is added to TEXT_HOLDERS, and erasure, expiry and scrub then cover it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from datetime import date
+from typing import Protocol
+
+from spanloom_core.control.locks import exclusively
+from spanloom_core.stores import Stores
+from spanloom_ingestion.privacy.span_text import SpanTextHolder
+from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window
+
+
+class TextHolder(Protocol):
+    """Each method removes physically, is safe to repeat after a crash, and is quick when there is nothing to do.
+
+    Whatever writes to the store must ask `find_tombstones` first, or erased text will come back.
+    """
+
+    def erase(self, stores: Stores, project: str, trace_ids: Collection[bytes]) -> int:
+        """Returns the number of records removed."""
+
+    def expire(self, stores: Stores, project: str, first_day: date) -> None:
+        """Remove what arrived before that day."""
+
+    def delete(self, stores: Stores, project: str, window: Window) -> int:
+        """Returns the number of records removed."""
+
+    def redact_again(self, stores: Stores, project: str, window: Window, redact: Redact) -> Scrubbed: ...
+
+
+TEXT_HOLDERS: list[TextHolder] = [SpanTextHolder()]
+
+
+def text_lock(stores: Stores, project: str) -> AbstractContextManager[None]:
+    """Two rewrites of one pack would each keep what the other removed."""
+    return exclusively(stores, f"text-{project}")
