@@ -49,6 +49,8 @@ def json_of_ids(rng: random.Random, count: int) -> list[bytes]:
             "created": 1_790_000_000_000 + rng.randrange(10**9),
             "updated_at": f"2026-03-{rng.randint(10, 28)}T10:22:{rng.randint(10, 59)}Z",
             "amount": rng.randrange(10**6) / 100,
+            "customer": str(rng.randrange(10**9)),
+            "related": [rng.randrange(10**10) for _ in range(2)],
             "status": "shipped",
         }
 

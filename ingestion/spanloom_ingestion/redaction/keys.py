@@ -17,13 +17,13 @@ _ENDINGS = {
         "|(?:api|access|secret|private|auth|app|account|client|master|admin|license|licence|signing|encryption|service"
         "|subscription|shared|ssh|consumer|openai|anthropic|stripe)_?keys?|key_base|pin|pin_code|otp|cvv|cvc|security_code"
     ),
-    SSN: "ssn|social_?security(?:_?(?:number|no))?",
+    SSN: "ssns?|social_?security(?:_?(?:number|no))?",
     CARD: "(?:card|cc)_?(?:number|num|no)|credit_?card",
     IBAN: "iban",
     AADHAAR: "aadhaa?r(?:_?(?:number|no))?",
     PAN: "pan_?(?:number|no|card)",
     UPI: "upi(?:_?id)?|vpa",
-    PHONE: "(?:phone|mobile|fax)(?:_?(?:number|no))?|msisdn",
+    PHONE: "(?:phones?|mobile|fax)(?:_?(?:numbers?|no))?|msisdn",
     ADDRESS: "street(?:_?(?:address|name))?|address_?line|(?:home|billing|shipping|mailing|postal|delivery)_?address",
     PERSON: (
         "(?:first|last|middle|given|family|maiden|sur|fore|full|legal|customer|patient|employee|passenger|guest|contact"

@@ -100,3 +100,10 @@ def test_a_pattern_that_runs_out_of_time_withholds_only_the_text_concerned(monke
     monkeypatch.setattr(redactor_module, "_BASE_SECONDS", 0.2)
     slow = redactor(patterns=pattern(r"(a|aa)+$"))
     assert slow.redact_many([b"a" * 80 + b"!", b"ba"], names=False) == [None, b"b<STAFF_ID>"]
+
+
+def test_the_name_model_works_as_a_presidio_recogniser():
+    from spanloom_ingestion.redaction.recognizer import NameRecognizer
+
+    [found] = NameRecognizer().analyze("Café notes: I spoke to Maria Garcia today.", ["PERSON"], None)
+    assert (found.entity_type, found.start, found.end) == ("PERSON", 23, 35)

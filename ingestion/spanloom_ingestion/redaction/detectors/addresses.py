@@ -199,7 +199,7 @@ DETECTORS = [
     # Unter den Linden 77, 10117 Berlin
     _line(
         trigger=rb"[a-z\x80-\xff.] \d[\w/-]*(?:, |,?\n){NUMERIC_POSTCODE},?[ \n]{CAPITAL}",
-        line=rb"{NAMES},? {NUMBER}(?:, |,?\n)(?!(?:19|20)\d\d\s(?![A-Z]{2}\s)){POSTCODE},?[ \n]{TOWN}",
+        line=rb"{NAMES}{NO_MONTH},? {NUMBER}(?:, |,?\n)(?!(?:19|20)\d\d\s(?![A-Z]{2}\s)){POSTCODE},?[ \n]{TOWN}",
     ),
     # 9 Fannin, Houston, TX 77030
     _line(

@@ -11,7 +11,14 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from spanloom_ingestion.redaction.detectors import phones
-from spanloom_ingestion.redaction.detectors.cues import NOT_PERSONAL, PERHAPS_PHONE, cue_after, cue_before, is_label
+from spanloom_ingestion.redaction.detectors.cues import (
+    ACCOUNT,
+    NOT_PERSONAL,
+    PERHAPS_PHONE,
+    cue_after,
+    cue_before,
+    is_label,
+)
 from spanloom_ingestion.redaction.detectors.ips import IPV4
 from spanloom_ingestion.redaction.entities import AADHAAR, CARD, PHONE, SSN, Match
 from spanloom_ingestion.redaction.scanner import Detector
@@ -22,12 +29,14 @@ _GAP = rb"(?:\.|%s)" % _GAP_NOT_DOT
 _RUN = re.compile(rb"\d*+(?:%s\d++)*+" % _GAP)
 _RUN_REVERSED = re.compile(rb"\d++(?:(?: [-/] | ?\([ -]?|[ .-]?\) ?|  |[ ./-]| [/-])\d++)*+(?: ?\()?(?: ?\+\(?)?")
 _NOT_DIGITS = b" ./-()+"
+_NOT_A_YEAR = rb"(?:\d{1,3}|\d{5,}|(?:[03-9]\d|1[0-8]|2[1-9])\d\d)"
 _TRIGGER = rb"%s(?:%s)(?:[^\da-fA-FT]|[eE][xX])" % (
     rb"(?:[^\w.-]|[^\d]\.|_|\W-|(?:[g-zG-Z][a-fA-F]{0,2}|\Wcc)-?)",  # not inside a decimal or a hex id
     b"|".join(
         [
             rb"\d{7,12}|\d{14,15}|\d{17,18}|(?:[02-9]\d|1[0-4])\d{11,17}",  # all but timestamps
-            rb"\d+%s(?:\d%s?){3,}\d" % (_GAP_NOT_DOT, _GAP),
+            rb"%s%s(?:\d%s?){3,}\d" % (_NOT_A_YEAR, _GAP_NOT_DOT, _GAP),
+            rb"(?:19|20)\d\d(?: \d%s?\d%s?|[/-]\d\d)\d(?:%s?\d)+" % (_GAP, _GAP, _GAP),  # all but ISO dates
             rb"\d+\.\d+%s(?:\d%s?)+\d" % (_GAP, _GAP),
             rb"(?:\+\d{1,3}|0\d{1,4})\.\d{5,}",
         ]
@@ -35,7 +44,10 @@ _TRIGGER = rb"%s(?:%s)(?:[^\da-fA-FT]|[eE][xX])" % (
 )
 _JOINED_BEFORE = re.compile(rb"(?<=[^\W_])(?![+(])|(?<=_)\d++(?![ -]\d)|(?<=\w-)(?=\d)")
 _JOINED_AFTER = re.compile(rb"(?![xX]\d|[eE][xX])(?:[A-Za-z_]|-\d*[A-Za-z])")
-_FIELD_REVERSED = re.compile(rb'[",}\]\n]\d{1,14}+("? ?:"[A-Za-z_]++")')
+# Digits after a key, or after another number in a list. Matched on reversed bytes.
+_JSON_VALUE_REVERSED = re.compile(rb'[",}\]\n](\d++)(?:("?)\[? ?:"([\w.-]++)"|(?: |\s{2,}+),\d|,\d++[,\[])')
+_SHORT_ITEMS = re.compile(rb"(?:,\s*+[1-9]\d{0,11}+(?=[,\]]))++")
+_VAGUE_KEY = re.compile(rb"(?i)^(?:value|number|no|num|primary|main|default)$")  # an outer key may say what it is
 _UUID_PART = re.compile(rb"[\da-fA-F]{8}-[\da-fA-F]{4}-|-[\da-fA-F]{4}-[\da-fA-F]{12}")
 _PHONE_CUES = (PHONE, PERHAPS_PHONE)
 _MINUTES = re.compile(rb":\d\d(?!\d)")
@@ -172,10 +184,26 @@ def _without_neighbours(view: View, start: int, end: int) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=4096)
-def _is_harmless_field(reversed_label: bytes) -> bool:
-    """JSON is full of numbers under the same few keys, such as `"order_id": `."""
-    label = reversed_label[::-1]
-    return cue_before(bytes(MARGIN) + label, MARGIN + len(label)) in NOT_PERSONAL
+def _cue_of_key(reversed_key: bytes) -> str | None:
+    key = reversed_key[::-1]
+    return PERHAPS_PHONE if _VAGUE_KEY.search(key) else cue_before(bytes(MARGIN) + key, MARGIN + len(key))
+
+
+def _end_of_json_ids(data: bytes, place: int) -> int:
+    """A short cut for the plain numbers that JSON is full of. It gives 0 for one that needs the full look."""
+    found = _JSON_VALUE_REVERSED.match(data[place - 1 : place - MARGIN : -1])
+    if not found:
+        return 0
+    backwards, quote, key = found.groups()
+    digits, cue = backwards[::-1], _cue_of_key(key) if key else None
+    if cue in NOT_PERSONAL:
+        return 0 if _MAJOR_BRAND.fullmatch(digits) else place - 1
+    if cue not in (None, ACCOUNT) or (len(digits) > 12 and _ISSUED.fullmatch(digits)):
+        return 0
+    if quote or digits[0] == ord("0"):
+        return 0 if len(digits) == 12 or phones.BARE.fullmatch(digits) else place - 1
+    rest_of_list = _SHORT_ITEMS.match(data, place - 1)
+    return rest_of_list.end() if rest_of_list else place - 1
 
 
 def _confirm(view: View, places: Iterable[int]) -> Iterator[Match]:
@@ -183,7 +211,8 @@ def _confirm(view: View, places: Iterable[int]) -> Iterator[Match]:
     for place in places:
         if place <= end + 2:
             continue
-        if (field := _FIELD_REVERSED.match(data[place - 1 : place - MARGIN : -1])) and _is_harmless_field(field[1]):
+        if harmless_until := _end_of_json_ids(data, place):
+            end = harmless_until
             continue
         inside = place - 1 if data[place - 2] <= ord("9") else place - 2
         before, after = _RUN_REVERSED.match(data[inside - 1 : inside - MARGIN : -1]), _RUN.match(data, inside)

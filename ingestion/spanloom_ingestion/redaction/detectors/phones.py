@@ -42,8 +42,8 @@ _OTHER_NUMBERS = re.compile(
     rb"|\d{5}-\d{3,4}|97[89]-\d[\d-]+|\d-\d+-\d+-\d"  # postcodes and ISBNs
     rb"|\d{1,3}(?:\.\d{1,3}){3}(?:/\d+)?"
 )
-_BARE = re.compile(rb"0[1-9]\d{7,10}|00[1-9]\d{9,12}|1?[2-9]\d{9}|91[6-9]\d{9}")
-_JSON_NUMBER = re.compile(rb'(?:":|[\[,]) ?$')
+BARE = re.compile(rb"0[1-9]\d{7,10}|00[1-9]\d{9,12}|1?[2-9]\d{9}|91[6-9]\d{9}")
+_JSON_NUMBER = re.compile(rb'(?:":|\[|\d,)\s*\Z')
 
 
 def trimmed(data: bytes, start: int, end: int) -> tuple[int, int]:
@@ -89,12 +89,12 @@ def _is_phone(data: bytes, start: int, end: int, cue: str | None) -> bool:
 
 def _is_bare_phone(data: bytes, start: int, text: bytes) -> bool:
     """For digits with no separator and no telling word near them."""
-    if not _BARE.fullmatch(text) or data[start - 1] in b"/-#":
+    if not BARE.fullmatch(text) or data[start - 1] in b"/-#":
         return False
     if text.startswith(b"0"):
         return True
     is_round = text.endswith(b"0000") or 1 in (int(text).bit_count(), (int(text) + 1).bit_count())
-    return not is_round and not _JSON_NUMBER.search(data, start - 3, start)
+    return not is_round and not _JSON_NUMBER.search(data, start - 16, start)
 
 
 def _is_grouped_like_a_phone(data: bytes, text: bytes, end: int, groups: list[bytes]) -> bool:

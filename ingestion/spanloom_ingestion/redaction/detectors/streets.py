@@ -5,6 +5,7 @@ Case is ignored for ASCII letters only, and outside ASCII any letter passes for 
 
 from __future__ import annotations
 
+import calendar
 import re
 
 from spanloom_ingestion.redaction.scanner import any_of
@@ -76,6 +77,7 @@ _define(b"TOWN", rb"(?!I\b){NAME}(?:(?: |(?<=St)\. )(?:{PARTICLE} ){0,2}{NAME}){
 _define(b"NUMBER", rb"\d{1,6}+(?:(?:[A-Za-z]| [A-Hb-d])\b)?(?:[-/]\d{1,4}+[A-Za-z]?){0,2}(?![\w%]|[.:]\d)")
 _define(b"NUMBER_SIGN", rb"[Nn][or]?\.", any_of(r"n° nº д\."))
 _define(b"ORDINAL", rb"\d{1,3}(?i:st|nd|rd|th)")
+_define(b"NO_MONTH", "".join(f"(?<!{month})" for month in calendar.month_name[1:]).encode())
 _define(b"COMPASS", rb"\.? (?:[NS][EW]?|[EW]|North|South|East|West)\b")
 _define(
     b"UNIT",

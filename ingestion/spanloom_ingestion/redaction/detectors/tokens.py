@@ -16,7 +16,7 @@ _PREFIX = any_of(
     figd_ phx_ pylf_ ABSK AGE-SECRET-KEY-"""
 )
 _COMMON_PREFIX = any_of(r"sk[-_] xapp- hf_ xai- csk- fw_ npm_ pypi- dapi SG\. key- secret_ spl_")  # names have them too
-_WORDS_ONLY = re.compile(rb"(?:[A-Za-z][a-z]{0,14}+\d{0,4}+(?:[-_.]|$|(?=[A-Z][a-z]{2}))|\d{1,8}+(?:[-_.]|$))++")
+_WORDS_ONLY = re.compile(rb"(?:[A-Za-z][a-z]{0,14}+\d{0,4}+(?:[-_.=]|$|(?=[A-Z][a-z]{2}))|\d{1,8}+(?:[-_.=]|$))++")
 _LOOK_BACK = 64
 _SAMPLE = 48  # enough to tell a key from a name such as sk-learn-model-selection
 _KEY_BODY = re.compile(rb"[\w\s+/=:,.>-]*?(?:-----END [A-Z ]{1,40}-----|(?=[^\w\s+/=:,.>-]))")
