@@ -19,7 +19,7 @@ def redact() -> None:
     """Redact JSON Lines of {"text": ...} from standard input. Needs no running platform.
 
     Writes one line for each: {"text": redacted, "findings": [{"start", "end", "type"}]}, with offsets in characters
-    of the input. A text that could not be checked comes out as <WITHHELD>, and the exit status is then 1.
+    of the input. A text that could not be checked comes out as <WITHHELD>, with a warning.
     """
     from spanloom_core.redaction_policy import RedactionPolicy
     from spanloom_ingestion.redaction import Redactor
@@ -32,8 +32,7 @@ def redact() -> None:
         sys.stdout.write("".join(map(_line, texts, results)))
         sys.stdout.flush()
     if withheld:
-        typer.echo(f"Error: {withheld} of the texts could not be checked and were withheld.", err=True)
-        raise typer.Exit(1)
+        typer.echo(f"Warning: {withheld} of the texts could not be checked and were withheld.", err=True)
 
 
 def _line(text: str, result: Analysis | None) -> str:

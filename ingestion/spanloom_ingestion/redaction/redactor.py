@@ -25,6 +25,8 @@ _GROUP_BYTES = 256 * 1024  # texts scanned at once: enough to spread the fixed c
 _BASE_SECONDS = 0.4
 _SECONDS_PER_BYTE = 0.85e-6
 _NLP_SECONDS_PER_BYTE = 500e-6
+# Such as chatcmpl-Vpg3bvImfmZCDKFfnHTxXI, whose parts can look like names: a long run in which case changes at random.
+_RANDOM_ID = re.compile(rb"(?:[a-z]{2,12}[-_])?(?=[A-Za-z\d]{20})[A-Za-z\d]{0,30}?(?:[a-z][A-Z]{2}|\d[A-Za-z]{1,3}\d)")
 
 
 class Finding(NamedTuple):
@@ -114,7 +116,7 @@ class Redactor:
             removed = np.cumsum([0, *(end - start - len(self._placeholders[entity]) for start, end, entity in matches)])
             placeholder_ends = np.array([end for _, end, _ in matches]) - removed[1:]
             spans = spans + removed[placeholder_ends.searchsorted(spans, "right")]
-        return [(start, end, PERSON) for start, end in spans.tolist()]
+        return [(start, end, PERSON) for start, end in spans.tolist() if not _RANDOM_ID.match(view.readable, start)]
 
     def _choose(self, view: View, matches: list[Match]) -> list[Match]:
         """Those that the policy wants, in order and without overlaps.

@@ -40,4 +40,5 @@ def test_a_bad_line_is_named_but_not_quoted(line, reason):
 def test_a_text_that_cannot_be_checked_is_withheld(monkeypatch):
     monkeypatch.setattr(redactor, "find_names", None)
     result, lines = run(b'{"text": "pat@example.com"}\n')
-    assert (result.exit_code, lines[0]["text"]) == (1, "<WITHHELD>")
+    assert (result.exit_code, lines[0]["text"]) == (0, "<WITHHELD>")
+    assert "1 of the texts could not be checked" in result.stderr

@@ -118,6 +118,11 @@ def test_generated_ids_times_amounts_and_versions_stay():
     assert mangled(patterns_only, 2000, seed=7) == []
 
 
+def test_the_parts_of_a_random_id_are_no_names():
+    text = "Here it is:\nchatcmpl-WtVT3vaOB4WwXU4KU8WBWKu5MZarm\nThanks"
+    assert redact(text, names=True) == text
+
+
 def test_names_are_found_behind_escapes_unless_turned_off():
     text = '{"note": "Hello,\\nI spoke to Jos\\u00e9 Garc\\u00eda yesterday."}'
     assert redact(text, names=True) == '{"note": "Hello,\\nI spoke to <PERSON> yesterday."}'

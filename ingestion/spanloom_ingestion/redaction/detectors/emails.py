@@ -46,7 +46,7 @@ def _user_info(data: bytes, at: int) -> re.Match[bytes] | None:
 
 
 def _around_at_sign(view: View, place: int) -> Iterator[Match]:
-    data, at = view.literal, place - 2
+    data, at = view.literal, place - 3
     if user_info := _user_info(data, at):
         secret = 2 if user_info[2] else 3
         if not user_info[secret].startswith((b"${", b"{")):
@@ -76,6 +76,6 @@ def _spelt_out(view: View, place: int) -> Iterator[Match]:
 
 
 DETECTORS = [
-    at_each(rb'[^\s"\x00]@[\w\x80-\xff\[/${]', _around_at_sign),
+    at_each(rb'[^\s"\x00]@[\w\x80-\xff\[/${][^@]', _around_at_sign),
     at_each(rb"(?i)\w ?[\[(]at[\])]", _spelt_out),
 ]
