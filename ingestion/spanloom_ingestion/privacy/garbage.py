@@ -107,8 +107,9 @@ class DayPacks:
         in_slice = "reinterpretAsUInt32(hash) % {slices:UInt32} = {slice:UInt32}"
         sql = f"""
             SELECT DISTINCT pack FROM bronze.text_index
-            WHERE {OF_DAY} AND {in_slice}
-                AND hash NOT IN (SELECT hash FROM bronze.span_text ARRAY JOIN parts AS hash WHERE {OF_DAY} AND {in_slice})
+            WHERE {OF_DAY} AND {in_slice} AND hash NOT IN (
+                SELECT hash FROM bronze.span_text ARRAY JOIN parts AS hash WHERE {OF_DAY} AND {in_slice}
+            )
         """
         return {row["pack"] for number in range(slices) for row in self._rows(sql, slices=slices, slice=number)}
 

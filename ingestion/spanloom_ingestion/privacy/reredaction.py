@@ -109,7 +109,8 @@ def _pages(stores: Stores, params: Mapping[str, object]) -> Iterator[list[dict[s
         SELECT * REPLACE toUnixTimestamp64Nano(time) AS time FROM (
             SELECT * FROM bronze.span_text FINAL
             WHERE {OF_DAY} AND toStartOfHour(time) = toDateTime({{hour:UInt32}}, 'UTC')
-                AND trace_id BETWEEN toFixedString(unhex({{low:String}}), 16) AND toFixedString(unhex({{high:String}}), 16)
+                AND trace_id BETWEEN toFixedString(unhex({{low:String}}), 16)
+                    AND toFixedString(unhex({{high:String}}), 16)
         )
     """
     for hour in hours:

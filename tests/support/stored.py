@@ -1,0 +1,60 @@
+"""Reads everything that a platform has stored, to show that a value is or is not there."""
+
+import io
+import re
+from contextlib import suppress
+
+import lz4.block
+import zstandard
+
+BLOCK_HEADER = re.compile(rb"(?s)(?=([\x82\x90])(....)(....))")  # ClickHouse's: LZ4 or ZSTD, then both sizes
+
+
+def packs(stores, project=""):
+    files = (stores.settings.data_dir / "text" / project).rglob("*.pack*")
+    readers = (zstandard.ZstdDecompressor().stream_reader(io.BytesIO(file.read_bytes()), True) for file in files)
+    return b"\n".join(reader.readall() for reader in readers)
+
+
+def tables(stores, project):
+    """Every column of every table, with rows that a lightweight delete only masks."""
+    found = stores.warehouse.rows(
+        """
+        SELECT database || '.' || name AS name FROM system.tables
+        WHERE database IN ('bronze', 'silver', 'gold') AND engine LIKE '%MergeTree'
+            AND (database, system.tables.name) IN (SELECT database, table FROM system.columns WHERE name = 'project')
+        SETTINGS prefer_column_name_to_alias = 1
+        """
+    )
+    assert "bronze.span_text" in {row["name"] for row in found}
+    dump = "SELECT * FROM {} WHERE project = {{project:String}}"
+    options = {"parameters": {"project": project}, "settings": {"apply_deleted_mask": 0}, "fmt": "RowBinary"}
+    return b"\n".join(stores.warehouse.client.raw_query(dump.format(row["name"]), **options) for row in found)
+
+
+def everything(stores, project):
+    """Tables, packs, the control database and logs."""
+    folder = stores.settings.data_dir
+    files = [*folder.glob("control.db*"), *folder.rglob("*.log"), *folder.parent.glob("up.log")]
+    return b"\n".join([tables(stores, project), packs(stores, project), *(file.read_bytes() for file in files)])
+
+
+def preview_files(stores):
+    """The files of bronze.span_text, decompressed: inactive parts and the text index too."""
+    (table,) = stores.warehouse.rows("SELECT toString(uuid) AS id FROM system.tables WHERE name = 'span_text'")
+    pieces = []
+    for file in (stores.settings.data_dir / "warehouse" / "store" / table["id"][:3] / table["id"]).glob("*/*"):
+        with suppress(OSError):  # removed meanwhile
+            pieces += _blocks(file.read_bytes())
+    return b"\n".join(pieces)
+
+
+def _blocks(content):
+    yield content
+    for header in BLOCK_HEADER.finditer(content):
+        size, raw_size = (int.from_bytes(header[group], "little") for group in (2, 3))
+        if 9 < size <= len(content) - header.start() and raw_size < 1 << 24:
+            block = content[header.start() + 9 : header.start() + size]
+            with suppress(lz4.block.LZ4BlockError, zstandard.ZstdError):
+                is_lz4 = header[1] == b"\x82"
+                yield lz4.block.decompress(block, raw_size) if is_lz4 else zstandard.decompress(block, raw_size)
