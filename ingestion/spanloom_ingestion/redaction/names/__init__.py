@@ -2,17 +2,21 @@
 
 from functools import cache
 
+from threadpoolctl import threadpool_limits
+
 from spanloom_ingestion.redaction.names.model import Model
 from spanloom_ingestion.redaction.names.tagger import tag
 from spanloom_ingestion.redaction.names.words import Indices
 
 __all__ = ["MODEL_VERSION", "find_names"]
 
-MODEL_VERSION = "1"
+MODEL_VERSION = "2"
 
 
 @cache
 def _model() -> Model:
+    # For matrices this small, BLAS threads cost many times the CPU that they save.
+    threadpool_limits(1, user_api="blas")
     return Model()
 
 

@@ -68,7 +68,8 @@ def classify(text: bytes) -> NDArray[np.uint8]:
     codes = (first & 0x1F) << 6 | second & 0x3F
     long = first >= 0xE0
     codes = np.where(long, codes << 6 | third & 0x3F, codes)
-    codes[first >= 0xF0] = _LAST_IN_TABLE
+    is_broken = (second >> 6 != 2) | long & (third >> 6 != 2)
+    codes[is_broken | (first >= 0xF0)] = _LAST_IN_TABLE
     found = _unicode_classes().take(codes)
     rest = np.minimum(found, WORD)  # only the first byte of a letter carries its flags
     classes[2:][leads[long]] = rest[long]

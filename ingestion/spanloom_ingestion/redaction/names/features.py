@@ -40,6 +40,7 @@ class Lexicon:
         keys = words.keys[retried]
         nearest = self._displaced_rows.take(self._displaced_keys.searchsorted(keys), mode="clip")
         rows[retried] = np.where(self._keys[nearest] == keys, nearest, UNKNOWN)
+        rows[0] = OUTSIDE  # a dummy word
         is_name = words.keys[words.placeholders] == _NAME_PLACEHOLDER_KEY
         rows[words.placeholders] = np.where(is_name, REDACTED_NAME, REDACTED_OTHER)
         return rows
@@ -48,26 +49,29 @@ class Lexicon:
 class Features(NamedTuple):
     """Indices into the embedding tables of the same names, with one line for each word to be judged."""
 
-    word: Indices
-    shape: Indices
-    before: Indices
-    after: Indices
-    prefix: Indices
-    suffix: Indices
+    # For each word of the window:
+    word: NDArray[np.integer]
+    shape: NDArray[np.integer]
+    after: NDArray[np.integer]
+    # For its middle word only:
+    before: NDArray[np.integer]
+    letters: NDArray[np.integer]
+    prefix: NDArray[np.integer]
+    suffix: NDArray[np.integer]
 
 
 def describe(words: Words, rows: Indices, windows: Indices) -> Features:
     """Each line of `windows` holds the word to be judged in its middle."""
-    centres = windows[:, REACH : REACH + 1]
-    starts, ends = words.starts.take(windows), words.ends.take(windows)
-    text = words.text_numbers(centres)
-    inside = (starts > words.boundaries[text - 1]) & (starts < words.boundaries[text])
-    word = np.where(inside, rows.take(windows), OUTSIDE)
-    spelled = (word == UNKNOWN) | (word >= RESERVED_ROWS)
+    texts = words.text_numbers.take(windows)
+    windows = windows * (texts == texts[:, REACH, None])  # words of other texts become the first dummy word
+    starts, ends, word = words.starts.take(windows), words.ends.take(windows), rows.take(windows)
+    is_spelled_out = (word == UNKNOWN) | (word >= RESERVED_ROWS)
+    start, end = starts[:, REACH].copy(), ends[:, REACH].copy()
     return Features(
         word,
-        words.shapes(windows) * spelled,
-        words.punctuation(starts - 1, starts - 2) * inside,
-        words.punctuation(ends, ends + 1) * inside,
-        *words.affixes(centres),
+        words.shapes(starts, ends) * is_spelled_out,
+        words.punctuation(ends),
+        words.punctuation(start - 2),
+        words.later_flags(windows[:, REACH]),
+        *words.affixes(start, end),
     )

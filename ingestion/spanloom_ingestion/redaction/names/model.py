@@ -17,9 +17,10 @@ class Model:
     def __init__(self, path: Path = WEIGHTS) -> None:
         with np.load(path) as arrays:
             self.lexicon = Lexicon(arrays["keys"])
-            # For each row, the flags of a first letter that make the word worth judging: anywhere, or beside such a word.
+            # For each row, the flags of a first letter with which the word is judged: anywhere, or beside a name.
             self.leads: NDArray[np.uint8] = arrays["leads"]
             self.follows: NDArray[np.uint8] = arrays["follows"]
+            self.is_title: NDArray[np.bool_] = arrays["is_title"]
             self._tables = [arrays[name] for name in Features._fields]
             self._layers = [(arrays[f"weight{number}"], arrays[f"bias{number}"]) for number in range(LAYERS)]
 
@@ -34,5 +35,5 @@ class Model:
             values = values @ weight
             values += bias
             if number < LAYERS:
-                np.maximum(values, 0, out=values)
+                np.maximum(values, np.zeros_like(values), out=values)  # several times faster than with a scalar
         return values[:, 0]

@@ -1,30 +1,32 @@
 """Chooses the words worth judging, and turns their scores into whole names."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from spanloom_ingestion.redaction.names.characters import CODE, UPPER
-from spanloom_ingestion.redaction.names.features import REDACTED_NAME, WINDOW, describe
+from spanloom_ingestion.redaction.names.characters import CODE, LOWER, UPPER, WORD
+from spanloom_ingestion.redaction.names.features import REDACTED_NAME, UNKNOWN, describe
 from spanloom_ingestion.redaction.names.model import Model, Scores
-from spanloom_ingestion.redaction.names.words import MARGIN, Indices, Mask, Words
+from spanloom_ingestion.redaction.names.words import MARGIN, REACH, Indices, Mask, Words
 
-# Log-odds that a word needs: alone, when it touches a name, and when the same text has it in a sure name.
+# The log-odds that a word needs. It needs less beside a name, or if its text has it in a sure name.
 THRESHOLD = -1.0
-TOUCHING_THRESHOLD = -2.0
-REPEATED_THRESHOLD = -3.5
+LOWER_CASE_THRESHOLD = -0.4
+TOUCHING_THRESHOLD = -3.0
+REPEATED_THRESHOLD = -4.0
 SURE = 2.0
 
-MAX_ROUNDS = 6
+MAX_ROUNDS = 8
 MAX_WORD_BYTES = 48
-_BLOCK_BYTES = 1 << 18  # blocks and batches are sized to stay in the processor's cache
+_BLOCK_BYTES = 1 << 19  # blocks and batches are sized to stay in the processor's cache
 _BATCH_WORDS = 1024
 
 
-def _as_numbers(*gaps: str) -> list[int]:
-    return [int.from_bytes(gap.encode(), "little") for gap in gaps]
+def _as_column(*gaps: str) -> NDArray[np.uint64]:
+    return np.array([[int.from_bytes(gap.encode().ljust(8, b"\xff"), "little")] for gap in gaps], np.uint64)
 
 
-_JOINERS = np.array(_as_numbers(" ", "-", "'", "\u2019", "\xa0", "\xb7", "\u30fb"), np.uint64)
-_JOINERS_AFTER_INITIAL = np.array(_as_numbers(".", ". ", ".-"), np.uint64)
+_JOINERS = _as_column(" ", "-", "'", "\u2019", "\xa0", "\xb7", "\u30fb")
+_JOINERS_AFTER_ABBREVIATION = _as_column(".", ". ", ".-")
 
 
 def tag(model: Model, text: bytes) -> Indices:
@@ -40,95 +42,118 @@ def tag(model: Model, text: bytes) -> Indices:
 
 
 class _Block:
-    """Redacting a name changes the context of its neighbours. So each round treats the names found so far as
-    placeholders and judges their neighbours again, until redacting the result would find nothing more."""
+    """Finds names in rounds. The first judges the words that often are names. Each later one takes the names found so
+    far for placeholders and judges their neighbours, which adds initials, particles and surnames that are ordinary
+    words. When a round adds nothing, redacting the result again would find nothing either."""
 
     def __init__(self, model: Model, text: bytes) -> None:
         self.model = model
         self.words = Words(text)
         self.rows = model.lexicon.rows(self.words)
-        self.leads = (model.leads.take(self.rows) & self.words.initials) != 0
-        self.leads[self.words.placeholders] = self.rows[self.words.placeholders] == REDACTED_NAME
-        # A position is an index into this: the words that are left when each name counts as one.
-        self.remaining = np.arange(len(self.rows))
+        # Words are linked to their neighbours, so that a name can be made to count as one word.
+        self.previous = np.arange(-1, len(self.rows) - 1)
+        self.following = self.previous + 2
+        self.found = np.zeros(len(self.rows), np.bool_)  # true for the first word of each name
+        self.noticed = (model.leads.take(self.rows) & self.words.initials) != 0
+        self.noticed[1:] |= model.is_title.take(self.rows[:-1])
+        self._notice_neighbours(self.words.placeholders)
 
     def names(self) -> Indices:
-        nearby = self.leads.copy()
-        nearby[1:] |= self.leads[:-1]
-        nearby[:-1] |= self.leads[1:]
-        positions = np.flatnonzero(nearby)
-        firsts = []
+        pending = np.flatnonzero(self.noticed)
         for _ in range(MAX_ROUNDS):
-            positions = self._worth_judging(positions)
-            if not len(positions):
-                break
-            accepted = self.remaining[positions[self._accept(positions)]]
+            accepted = self._judge(pending)
             if not len(accepted):
                 break
-            first, last = self._runs(accepted)
-            firsts.append(first)
-            positions = self._redact(accepted, first, last)
-        if not firsts:
-            return np.empty((0, 2), np.intp)
-        first, last = self._runs(np.sort(np.concatenate(firsts)))
-        return np.stack([self.words.starts[first], self.words.ends[last]], axis=1) - MARGIN
+            pending = self._redact(accepted)
+        found = np.flatnonzero(self.found)
+        return np.stack([self.words.starts[found], self.words.ends[found]], axis=1) - MARGIN
 
-    def _worth_judging(self, positions: Indices) -> Indices:
-        words, here = self.words, self.remaining[positions]
-        possible = (self.model.follows.take(self.rows[here]) & words.initials[here]) != 0
-        positions, here = positions[possible], here[possible]
-        text = words.text_numbers(here)
-        wanted = self.leads[here]
-        for step in (-1, 1):
-            neighbours = self.remaining[positions + step]
-            wanted |= self.leads[neighbours] & (words.text_numbers(neighbours) == text)
-        wanted &= (words.ends[here] - words.starts[here] <= MAX_WORD_BYTES) & (words.later_flags(here) & CODE == 0)
-        return positions[wanted]
+    def _notice_neighbours(self, names: Indices) -> None:
+        self.noticed[self.previous[names]] = self.noticed[self.following[names]] = True
 
-    def _scores(self, positions: Indices) -> Scores:
-        batches = (positions[start : start + _BATCH_WORDS] for start in range(0, len(positions), _BATCH_WORDS))
-        windows = (self.remaining.take(batch[:, None] + WINDOW) for batch in batches)
-        return np.concatenate([self.model.score(describe(self.words, self.rows, window)) for window in windows])
+    def _windows(self, centres: Indices) -> Indices:
+        columns = [centres]
+        for _ in range(REACH):
+            columns = [self.previous.take(columns[0]), *columns, self.following.take(columns[-1])]
+        return np.array(columns).T.copy()
 
-    def _accept(self, positions: Indices) -> Mask:
-        scores = self._scores(positions)
-        here = self.remaining[positions]
-        accepted = scores > THRESHOLD
+    def _judge(self, pending: Indices) -> Indices:
+        """Those of the words that are part of a name."""
+        here, touching = self._candidates(pending)
+        if not len(here):
+            return here
+        scores = self._scores(here)
+        capitalised = self.words.initials[here] & UPPER != 0
+        accepted = scores > np.where(capitalised, THRESHOLD, LOWER_CASE_THRESHOLD)
+        accepted |= touching & (capitalised | (self.rows[here] == UNKNOWN)) & (scores > TOUCHING_THRESHOLD)
+        doubtful = np.flatnonzero(capitalised & ~accepted & (scores > REPEATED_THRESHOLD))
+        if len(doubtful) and (is_sure := scores > SURE).any():
+            word_in_text = self.words.text_numbers[here].astype(np.int64) << 32 | self.words.keys[here]
+            sure, sought = np.sort(word_in_text[is_sure]), word_in_text[doubtful]
+            accepted[doubtful] = sure.take(sure.searchsorted(sought), mode="clip") == sought
+        return here[accepted]
 
-        doubtful = ~accepted & (scores > REPEATED_THRESHOLD) & (self.words.initials[here] & UPPER != 0)
-        if doubtful.any():
-            word_in_text = self.words.text_numbers(here) << 32 | self.words.keys[here]
-            accepted[doubtful] = np.isin(word_in_text[doubtful], word_in_text[scores > SURE], kind="sort")
+    def _candidates(self, pending: Indices) -> tuple[Indices, Mask]:
+        """Those of the words that are worth a score, and whether each touches a name."""
+        model, words, rows = self.model, self.words, self.rows
+        here = pending[model.follows.take(rows[pending]) & words.initials[pending] != 0]
+        previous, following = self.previous[here], self.following[here]
 
-        joined = self._joined(here)
-        touching = np.zeros_like(accepted)
-        touching[1:] = joined & accepted[:-1]
-        touching[:-1] |= joined & accepted[1:]
-        return accepted | touching & (scores > TOUCHING_THRESHOLD)
+        touching = np.zeros(len(here), np.bool_)
+        for neighbour, left, right in ((previous, previous, here), (following, here, following)):
+            if len(named := np.flatnonzero(rows[neighbour] == REDACTED_NAME)):
+                touching[named] |= self._joined(left[named], right[named])
+        titled = model.is_title.take(rows[previous]) & (words.text_numbers[previous] == words.text_numbers[here])
 
-    def _joined(self, chosen: Indices) -> Mask:
-        """Whether each word and the next one chosen are written as parts of one name would be."""
+        letters = words.later_flags(here)
+        # In a word without small letters, a capital is no sign of a name.
+        case = np.where(letters & (LOWER | UPPER) == UPPER, LOWER, words.initials[here])
+        leading = model.leads.take(rows[here]) & case != 0
+        leading &= (letters & (LOWER | UPPER) != LOWER | UPPER) | (rows[here] != UNKNOWN)  # CamelCase, but not McCoy
+        wanted = np.flatnonzero((leading | touching | titled) & ~self._in_identifier(here, letters))
+        return here[wanted], touching[wanted]
+
+    def _in_identifier(self, here: Indices, letters: Indices) -> Mask:
+        """Whether each word has a digit or an underscore, is very long, or heads an id such as chatcmpl-9xQ2."""
         words = self.words
-        ends = words.ends[chosen[:-1]]
-        gaps = words.gaps(ends, words.starts[chosen[1:]])[:, None]
-        is_initial = (words.classes[ends - 1] & UPPER != 0) | (ends - words.starts[chosen[:-1]] <= 2)
-        joined: Mask = (gaps == _JOINERS).any(axis=1) | is_initial & (gaps == _JOINERS_AFTER_INITIAL).any(axis=1)
+        ends = words.ends[here]
+        found: Mask = (letters & CODE != 0) | (ends - words.starts[here] > MAX_WORD_BYTES)
+        hyphenated = np.flatnonzero((words.data[ends] == ord("-")) & (words.classes[ends + 1] >= WORD))
+        rest = self.following[here[hyphenated]]
+        flags = words.later_flags(rest) | words.initials[rest]
+        found[hyphenated] |= (flags & CODE != 0) & (flags & (LOWER | UPPER) != 0) & (self.rows[rest] == UNKNOWN)
+        return found
+
+    def _scores(self, chosen: Indices) -> Scores:
+        batches = (chosen[start : start + _BATCH_WORDS] for start in range(0, len(chosen), _BATCH_WORDS))
+        features = (describe(self.words, self.rows, self._windows(batch)) for batch in batches)
+        return np.concatenate([self.model.score(batch) for batch in features])
+
+    def _joined(self, left: Indices, right: Indices) -> Mask:
+        """Whether each pair of words is written as two parts of one name would be."""
+        words = self.words
+        ends = words.ends[left]
+        gaps = words.gaps(ends, words.starts[right])
+        is_abbreviated = (ends - words.starts[left] <= 2) | (words.classes[ends - 1] & (WORD | UPPER) == WORD | UPPER)
+        joined: Mask = (gaps == _JOINERS).any(axis=0) | is_abbreviated & (gaps == _JOINERS_AFTER_ABBREVIATION).any(
+            axis=0
+        )
         return joined
 
-    def _runs(self, chosen: Indices) -> tuple[Indices, Indices]:
-        """The first and the last word of each name."""
-        apart = ~self._joined(chosen)
-        return chosen[np.concatenate([[True], apart])], chosen[np.concatenate([apart, [True]])]
-
-    def _redact(self, accepted: Indices, first: Indices, last: Indices) -> Indices:
-        """Makes each name one placeholder, and returns the positions whose context has changed."""
+    def _redact(self, accepted: Indices) -> Indices:
+        """Makes each name one placeholder, and returns the noticed words whose context has changed."""
+        neighbours = np.concatenate([self.previous[accepted], self.following[accepted]])
+        earlier = neighbours[self.found[neighbours]]
+        parts = np.union1d(accepted, earlier) if len(earlier) else accepted
+        apart = ~self._joined(parts[:-1], parts[1:])
+        first, last = parts[np.concatenate([[True], apart])], parts[np.concatenate([apart, [True]])]
+        self.found[parts] = False
+        self.found[first] = True
         self.words.ends[first] = self.words.ends[last]
         self.rows[first] = REDACTED_NAME
-        self.leads[first] = True
-        kept = np.ones(len(self.rows), np.bool_)
-        kept[accepted] = False
-        kept[first] = True
-        self.remaining = self.remaining[kept[self.remaining]]
-        changed = np.zeros(len(self.remaining), np.bool_)
-        changed[self.remaining.searchsorted(first)[:, None] + WINDOW] = True
-        return np.flatnonzero(changed)
+        self.following[first] = self.following[last]
+        self.previous[self.following[first]] = first
+        self._notice_neighbours(first)
+        changed = np.zeros_like(self.noticed)
+        changed[self._windows(first)] = True
+        return np.flatnonzero(changed & self.noticed)

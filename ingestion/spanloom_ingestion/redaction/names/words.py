@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from spanloom_ingestion.redaction.names.characters import ANY_WORD, CODE, UPPER, WORD, classify
+from spanloom_ingestion.redaction.names.characters import ANY_WORD, CODE, LOWER, UPPER, WORD, classify
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -15,8 +15,9 @@ _FILLER = b" _" * 2 * REACH + b" " * 8
 MARGIN = len(_FILLER + SEPARATOR)
 
 _FLAGS = 0x1F
-_LENGTH_BANDS = np.array([0, 0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7])
-SHAPES = (_FLAGS + 1) ** 2 * 8
+FLAG_SETS = _FLAGS + 1
+_LENGTH_BANDS = np.array([0, 0, 1, 2, 3, 4, 4, 5, 5, 5, 6, 6, 6, 6, 7], np.uint16)
+SHAPES = FLAG_SETS * 4 * 8
 GAPS = (ANY_WORD + 1) ** 2
 _AFFIX_BITS = 12
 AFFIXES = 1 << _AFFIX_BITS
@@ -42,13 +43,15 @@ class Words:
         padded = b"".join((_FILLER, SEPARATOR, text, SEPARATOR, _FILLER))
         self.data = np.frombuffer(padded, np.uint8)
         self.classes = classify(padded)
-        self.boundaries = np.flatnonzero(self.data == 0)
         in_word = self.classes >= WORD
         edges = np.flatnonzero(in_word[1:] != in_word[:-1])
         self.starts = edges[0::2] + 1
         self.ends = edges[1::2] + 1
         self.initials = self.classes.take(self.starts)
         self.keys = self._hash()
+        firsts = self.starts.searchsorted(np.flatnonzero(self.data == 0))
+        sizes = np.diff(np.concatenate([[0], firsts, [len(self.starts)]]))
+        self.text_numbers = np.arange(len(sizes), dtype=np.int32).repeat(sizes)
         self.placeholders = self._absorb_placeholders()
 
     def _hash(self) -> NDArray[np.uint32]:
@@ -66,6 +69,8 @@ class Words:
     def _absorb_placeholders(self) -> Indices:
         """Makes each <UPPER_CASE> one word with its brackets."""
         opening = np.flatnonzero(self.data == ord("<"))
+        if not len(opening):
+            return opening
         found = self.starts.searchsorted(opening)
         found = found[(self.starts[found] == opening + 1) & (self.data[self.ends[found]] == ord(">"))]
         found = found[(self.initials[found] == WORD | UPPER) & (self.later_flags(found) & ~CODE == UPPER)]
@@ -74,34 +79,34 @@ class Words:
         self.classes[self.starts[found]] = self.classes[self.ends[found] - 1] = WORD
         return found
 
-    def text_numbers(self, words: Indices) -> Indices:
-        return self.boundaries.searchsorted(self.starts[words])
-
     def later_flags(self, words: Indices) -> Indices:
-        """The flags found after a word's first letter, among its first and last eight bytes."""
+        """The flags found after a word's first letter, among its first sixteen and last eight bytes."""
         starts, ends = self.starts[words], self.ends[words]
         eights = _eights(self.classes)
         lengths = ends - starts
         flags = _first_bytes(eights[starts], lengths) >> 8
-        long = lengths > 8
-        flags[long] |= eights[ends[long] - 8]
+        long = np.flatnonzero(lengths > 8)
+        tails = ends[long] - 8
+        flags[long] |= eights[tails] | eights[np.minimum(starts[long] + 8, tails)]
         for shift in (32, 16, 8):
             flags |= flags >> shift
         return (flags & _FLAGS).astype(np.intp)
 
-    def shapes(self, words: Indices) -> Indices:
-        bands = _LENGTH_BANDS.take(self.ends[words] - self.starts[words], mode="clip")
-        shapes: Indices = (bands << 5 | self.later_flags(words)) << 5 | self.initials[words] & _FLAGS
+    def shapes(self, starts: Indices, ends: Indices) -> NDArray[np.uint16]:
+        """One number for a word's length, the flags of its first letter and the case of its second."""
+        lengths = ends - starts
+        second_case = (self.classes[1:].take(starts) & (LOWER | UPPER)) * (lengths > 1)
+        band = _LENGTH_BANDS.take(lengths, mode="clip")
+        shapes: NDArray[np.uint16] = (band * 4 + second_case) * FLAG_SETS + (self.classes.take(starts) & _FLAGS)
         return shapes
 
-    def punctuation(self, near: Indices, far: Indices) -> Indices:
-        """One number for the classes of two bytes beside a word."""
-        first, second = (np.minimum(self.classes.take(offsets), ANY_WORD) for offsets in (near, far))
-        return first.astype(np.intp) * (ANY_WORD + 1) + second
+    def punctuation(self, offsets: Indices) -> NDArray[np.uint16]:
+        """One number for the classes of the two bytes from each offset on."""
+        first, second = (np.minimum(self.classes[step:].take(offsets), ANY_WORD) for step in (0, 1))
+        return first.astype(np.uint16) * (ANY_WORD + 1) + second
 
-    def affixes(self, words: Indices) -> tuple[Indices, Indices]:
-        """Hashes of the first and last three bytes, or more in scripts whose letters take several."""
-        starts, ends = self.starts[words], self.ends[words]
+    def affixes(self, starts: Indices, ends: Indices) -> tuple[Indices, Indices]:
+        """Hashes of the first and last three bytes, or four in scripts whose letters take several."""
         sizes = np.minimum(ends - starts, np.where(self.data[starts] < 0xCD, 3, 4))
         prefixes, suffixes = (
             (_first_bytes(_eights(self.data)[offsets] | _FOLD_CASE, sizes) * _MIXERS[0] >> 64 - _AFFIX_BITS)
@@ -110,5 +115,5 @@ class Words:
         return prefixes.astype(np.intp), suffixes.astype(np.intp)
 
     def gaps(self, left: Indices, right: Indices) -> NDArray[np.uint64]:
-        """The bytes between two offsets, up to eight, as a little-endian number."""
-        return _first_bytes(_eights(self.data)[left], right - left)
+        """The bytes between two offsets, cut or padded with 0xFF to eight, as a little-endian number."""
+        return _eights(self.data)[left] | ~_FIRST_BYTES.take(right - left, mode="clip")

@@ -1,0 +1,1 @@
+"""Scripts that train the name model. See README.md."""
