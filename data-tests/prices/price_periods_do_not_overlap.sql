@@ -8,7 +8,7 @@ from (
         model,
         token_type,
         valid_from,
-        lagInFrame(ifNull(valid_to, toDateTime('2106-01-01', 'UTC'))) over (
+        lagInFrame(coalesce(valid_to, toDateTime('2106-01-01', 'UTC'))) over (
             partition by source, project, provider, lower(model), service_tier, above_tokens, from_minute, token_type
             order by valid_from
         ) as previous_valid_to

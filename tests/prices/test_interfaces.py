@@ -4,7 +4,7 @@ import base64
 from datetime import UTC, datetime, time, timedelta
 
 from spanloom_core.access import Role
-from spanloom_core.modelling import run_models
+from spanloom_core.modelling import expire_spans, run_models
 from tests.support.otlp import chat_span, trace_request
 
 SET = "mutation($price: PriceInput!, $project: String) { setPrice(price: $price, project: $project) { revision } }"
@@ -49,6 +49,10 @@ def test_a_back_dated_correction_reprices_history_and_is_logged(platform, tenant
     log = platform.run("prices", "changes", "--project", tenant.project).stdout
     assert f"(command line) in {tenant.project}: New contract" in log
     assert f"{tenant.project}, demo-1: $0.002000 -> $0.003500" in log
+
+    expire_spans(platform.stores.warehouse, tenant.project, datetime.now(UTC).date())
+    tenant.query(SET, price=DEMO | {"input": "4"})
+    assert tenant.totals()["costUsd"] == "0.0085"
 
 
 def test_a_project_sees_and_changes_only_its_own_prices(platform, tenant):

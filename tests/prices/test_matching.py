@@ -103,6 +103,7 @@ def test_a_vertex_id_takes_the_dated_models_price(given, costs):
         ("openai", "ft:gpt-4-0613:acme::x1", None),
         ("openai", "gpt-4o-turbo-max", None),
         ("ollama", "deepseek-r1", None),
+        ("openai", "deepseek-r1:7b", None),
         ("", "ollama_chat/gpt-oss-20b", None),
         ("groq", "gpt-4o", None),
     ],

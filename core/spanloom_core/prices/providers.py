@@ -23,6 +23,7 @@ SPELLINGS = {
     "together": re.compile(r"together"),
 }
 SELF_HOSTED = re.compile(r"ollama|vllm|sglang|lm.?studio|llama.?cpp|llamafile|self.?hosted|^local|^tgi$")
+OLLAMA_SIZE_TAG = re.compile(r":\d+(?:\.\d+)?b\b")  # as in deepseek-r1:7b
 COMMON_APIS = {"openai", "anthropic"}  # their SDKs also call everyone who copies their interface
 WITH_DEPLOYMENTS = {"aws", "azure"}  # requests there may name a deployment or profile, and not a model
 RESELLERS = {"aws", "azure", "google", "openrouter"}
@@ -64,4 +65,6 @@ def serving(provider: str, model: str) -> str:
         return "aws"
     if is_vertex_id(model):
         return "google"
+    if OLLAMA_SIZE_TAG.search(model):
+        return "ollama"
     return prefixes[0] if prefixes else provider

@@ -54,7 +54,7 @@ named_usage as (
 affected_usage as (
     select
         named_usage.* except (name_key),
-        changes.revision as revision,
+        revision,
         arrayJoin(['before', 'after']) as side,
         cityHash64(named_usage.name_key, changes.revision, side) as schedule_key
     from named_usage
@@ -97,9 +97,9 @@ select
     model,
     stretches.affected_from,
     stretches.affected_to,
-    ifNull(totals.calls, 0) as calls,
-    ifNull(totals.unpriced_calls_before, 0) as unpriced_calls_before,
-    ifNull(totals.unpriced_calls_after, 0) as unpriced_calls_after,
+    coalesce(totals.calls, 0) as calls,
+    coalesce(totals.unpriced_calls_before, 0) as unpriced_calls_before,
+    coalesce(totals.unpriced_calls_after, 0) as unpriced_calls_after,
     totals.cost_usd_before,
     totals.cost_usd_after
 from stretches
