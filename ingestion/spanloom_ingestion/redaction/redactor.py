@@ -22,8 +22,8 @@ from spanloom_ingestion.redaction.view import SEPARATOR, View
 logger = logging.getLogger(__name__)
 
 _GROUP_BYTES = 256 * 1024  # texts scanned at once: enough to spread the fixed costs, few enough to stay in cache
-_BASE_SECONDS = 0.4
-_SECONDS_PER_BYTE = 0.85e-6
+_LEAST_SECONDS = 1.25
+_SECONDS_PER_BYTE = 1.25e-6
 _NLP_SECONDS_PER_BYTE = 500e-6
 # Such as chatcmpl-Vpg3bvImfmZCDKFfnHTxXI, whose parts can look like names: a long run in which case changes at random.
 _RANDOM_ID = re.compile(rb"(?:[a-z]{2,12}[-_])?(?=[A-Za-z\d]{20})[A-Za-z\d]{0,30}?(?:[a-z][A-Z]{2}|\d[A-Za-z]{1,3}\d)")
@@ -97,7 +97,7 @@ class Redactor:
 
     def _redact(self, texts: Sequence[bytes], names: bool) -> list[_Redacted]:
         rate = _NLP_SECONDS_PER_BYTE if self._engine else _SECONDS_PER_BYTE
-        view = View(texts, self._placeholder, _BASE_SECONDS + rate * sum(map(len, texts)))
+        view = View(texts, self._placeholder, max(_LEAST_SECONDS, rate * sum(map(len, texts))))
         matches = self._choose(view, [*self._detectors.find(view), *self._patterns.find(view)])
         if names and self._engine:
             matches = self._choose(view, [*matches, *custom.find_in_values(view, self._engine.find)])

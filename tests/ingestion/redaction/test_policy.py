@@ -97,7 +97,7 @@ def test_a_failing_detector_withholds_only_the_text_concerned_and_logs_none_of_i
 
 
 def test_a_pattern_that_runs_out_of_time_withholds_only_the_text_concerned(monkeypatch):
-    monkeypatch.setattr(redactor_module, "_BASE_SECONDS", 0.2)
+    monkeypatch.setattr(redactor_module, "_LEAST_SECONDS", 0.2)
     slow = redactor(patterns=pattern(r"(a|aa)+$"))
     assert slow.redact_many([b"a" * 80 + b"!", b"ba"], names=False) == [None, b"b<STAFF_ID>"]
 
