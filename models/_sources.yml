@@ -9,4 +9,4 @@ sources:
       - name: model_progress
         description: One row for each incremental model and run, until merges drop the older ones.
       - name: closed_days
-        description: One row for each project and expiry. Totals before the latest `before_day` are final.
+        description: One row for each project and day whose spans or totals have expired. Its totals are final.

@@ -37,7 +37,5 @@
 
 {# Whether the row's day is one whose spans or totals have been expired. #}
 {% macro is_closed(time) -%}
-    (toDate({{ time }}) < (
-        select maxMap(map(project, before_day)) from {{ source('bronze', 'closed_days') }}
-    )[project])
+    ((project, toDate({{ time }})) in (select project, day from {{ source('bronze', 'closed_days') }}))
 {%- endmacro %}

@@ -22,7 +22,7 @@ priced as ({{ priced_calls('charges') }})
 
 select
     {% for column in own %}
-    priced.{{ 'trace_' if column in shared_names }}{{ column }} as {{ column }},
+    {{ ('priced.trace_' if column in shared_names else 'priced.') ~ column }} as {{ column }},
     {% endfor %}
     {{ is_complete() }} as is_complete,
     {{ usage_measures('priced', 'priced.is_call', 'priced.is_call and priced.failed') }}

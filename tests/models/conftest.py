@@ -10,7 +10,7 @@ from tests.support.warehouse import embedded_stores
 
 @pytest.fixture(scope="session")
 def modelled(tmp_path_factory):
-    """Stores with the models built, on a machine that is not on UTC, and with merges stopped so that no repeat hides."""
+    """Stores with the models built, on a machine that is not on UTC. Merges are stopped, so no repeat hides."""
     with embedded_stores(tmp_path_factory.mktemp("modelled"), {"TZ": "Asia/Kolkata"}) as stores:
         ensure_models(stores.settings)
         stores.warehouse.command("SYSTEM STOP MERGES bronze.spans")

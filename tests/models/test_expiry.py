@@ -35,10 +35,10 @@ def test_expired_days_survive_late_spans_and_a_full_refresh_and_are_still_repric
         assert all(row[time] > NOON + DAY / 2 for row in shop.rows(table, time)), table
     assert shop.trace(old[0]) is None
     assert neighbour.trace(old[0]) is not None
-    shop.send(chat(after=30), chat(at=NOON + DAY))
+    shop.send(chat(after=30), chat(at=NOON + DAY), chat(at=NOON - DAY))
     shop.set_price("acme,demo-1,2026-03-01,4,10,0.2,2.5")
     yield
-    expected = [(10, 2, Decimal("0.008")), (11, 2, Decimal("0.008"))]
+    expected = [(9, 1, Decimal("0.004")), (10, 2, Decimal("0.008")), (11, 2, Decimal("0.008"))]
     assert days(shop) == expected
     yield FULL_REFRESH
     assert days(shop) == expected

@@ -42,7 +42,7 @@ def test_an_upgrade_adds_columns_to_gold_and_keeps_its_rows(failures, shop):
         "INSERT INTO gold.request_daily_versions (project, day, requests) SELECT {name:String}, '2020-01-01', 7",
         {"name": shop.name},
     )
-    warehouse.command("INSERT INTO bronze.closed_days SELECT {name:String}, '2021-01-01'", {"name": shop.name})
+    warehouse.command("INSERT INTO bronze.closed_days SELECT {name:String}, '2020-01-01'", {"name": shop.name})
     warehouse.command(
         """INSERT INTO bronze.model_progress (model, revision, folded_until, recorded_at)
         SELECT 'request_daily_versions', 'older', now64(6), now64(6)"""

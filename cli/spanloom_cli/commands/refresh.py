@@ -13,14 +13,17 @@ def refresh(
     data_dir: DataDir = None,
     full: Annotated[bool, typer.Option("--full", help="Work everything out again from the stored spans.")] = False,
 ) -> None:
-    """Bring the models up to date with everything received so far."""
+    """Bring the models up to date with everything received so far, and apply retention."""
     from spanloom_core.modelling import run_models
+    from spanloom_ingestion.privacy.maintenance import maintain
 
-    settings = open_stores(data_dir).settings
+    stores = open_stores(data_dir)
+    settings = stores.settings
     if settings.kafka_brokers:
         from spanloom_ingestion.kafka.topics import wait_for_workers
 
         if not wait_for_workers(settings, seconds=60):
             typer.echo("The workers are behind: spans that are still in Kafka are left for the next run.", err=True)
     run_models(settings, full_refresh=full)
+    maintain(stores)
     typer.echo("The models are up to date.")

@@ -38,7 +38,7 @@ def expire_spans(warehouse: Warehouse, project: str, before_day: date) -> None:
     A trace that runs over that midnight is kept whole for a day longer: its second half would count as a new request.
     """
     params = {"project": project, "before_day": before_day}
-    _close_days(warehouse, params)
+    _close_days(warehouse, "bronze.spans", "start_time", params)
     kept = [row["id"] for row in warehouse.rows(STRADDLING_TRACES, params)]
     for table, time in SPAN_TABLES.items():
         _delete(warehouse, table, time, params | {"kept": kept}, "hex(trace_id) NOT IN {kept:Array(String)}")
@@ -47,13 +47,18 @@ def expire_spans(warehouse: Warehouse, project: str, before_day: date) -> None:
 def expire_gold(warehouse: Warehouse, project: str, before_day: date) -> None:
     """Deletes a project's totals from before a UTC day. No later run brings them back."""
     params = {"project": project, "before_day": before_day}
-    _close_days(warehouse, params)
+    _close_days(warehouse, "gold.usage_hourly_versions", "hour", params)
     for table, time in GOLD_TABLES.items():
         _delete(warehouse, table, time, params)
 
 
-def _close_days(warehouse: Warehouse, params: Mapping[str, object]) -> None:
-    warehouse.command("INSERT INTO bronze.closed_days SELECT {project:String}, {before_day:Date}", params)
+def _close_days(warehouse: Warehouse, table: str, time: str, params: Mapping[str, object]) -> None:
+    """Only days that lose something: history that is imported later for any other day still reaches the totals."""
+    warehouse.command(
+        f"""INSERT INTO bronze.closed_days SELECT DISTINCT project, toDate({time}) AS closed FROM {table}
+        WHERE project = {{project:String}} AND closed < {{before_day:Date}}""",
+        params,
+    )
 
 
 def _delete(warehouse: Warehouse, table: str, time: str, params: Mapping[str, object], condition: str = "true") -> None:

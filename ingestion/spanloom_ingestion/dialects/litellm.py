@@ -70,6 +70,7 @@ def _read_raw_call(draft: Draft) -> None:
     payload = {match[2]: parse_repr(draft.attributes.pop(match[0])) for match in matches}
     provider = matches[0][1]
     draft.offer("provider", provider)
+    draft.fields["from_provider_sdk"] = True  # the provider's own words; its parent may have an id that LiteLLM made up
     draft.kind = "embedding" if "input" in payload and "data" in payload else "llm"
     answered = read_response(draft, payload)
     read_request(draft, payload)

@@ -65,12 +65,12 @@ ENGINE = ReplacingMergeTree(recorded_at)
 ORDER BY model
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
--- A project's totals before `before_day` can no longer be worked out from spans, so no model run may replace them.
+-- Days whose totals can no longer be worked out from spans, so that no model run may replace them.
 CREATE TABLE IF NOT EXISTS bronze.closed_days
 (
     project String,
-    before_day Date
+    day Date
 )
-ENGINE = ReplacingMergeTree(before_day)
-ORDER BY project
+ENGINE = ReplacingMergeTree
+ORDER BY (project, day)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1
