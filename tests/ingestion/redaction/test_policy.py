@@ -75,9 +75,9 @@ def test_an_installed_spacy_pipeline_adds_its_findings(tmp_path, monkeypatch):
     (metadata / "entry_points.txt").write_text("[spacy_models]\ntiny_pipeline = tiny_pipeline\n")
     monkeypatch.syspath_prepend(tmp_path)
 
-    text, engine = "é, a table in Lisbon", {"nlp_engine": "tiny_pipeline", "names": True}
-    assert redact(text, **engine) == "é, a <PERSON> in Lisbon"
-    assert redact(text, **engine, entities=("LOCATION",)) == "é, a table in <LOCATION>"
+    text, engine = "The café has the table in Lisbon", {"nlp_engine": "tiny_pipeline", "names": True}
+    assert redact(text, **engine) == "The café has the <PERSON> in Lisbon"
+    assert redact(text, **engine, entities=("LOCATION",)) == "The café has the table in <LOCATION>"
 
 
 def test_a_failing_detector_withholds_only_the_text_concerned_and_logs_none_of_it(monkeypatch, caplog):
