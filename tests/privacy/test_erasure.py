@@ -2,9 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from spanloom_core.control.projects import get_project
+from spanloom_core.control.projects import get_project, save_settings
 from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import count_unremoved, unswept_tombstones
+from spanloom_core.project_settings import ProjectSettings
 from spanloom_ingestion.privacy import erasure, garbage
 from spanloom_ingestion.privacy.erasure import bury_trace, bury_user, remove_buried_text
 from spanloom_ingestion.privacy.holders import TEXT_HOLDERS
@@ -16,6 +17,12 @@ from tests.support.warehouse import eventually
 FILLER = " is what the customer asked about, at some length, so that this message is stored as a part of its own."
 SHARED = "delivery" + FILLER
 USER = {"user.id": "u-17"}
+
+
+@pytest.fixture(autouse=True)
+def no_redaction(stores, project):
+    """A marker word taken for a name would be absent without any erasure."""
+    save_settings(stores.control, project, ProjectSettings(redaction={"entities": ()}))
 
 
 def call(word, **options):
