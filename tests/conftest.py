@@ -26,6 +26,14 @@ def platform(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def full_platform(tmp_path_factory):
+    """With the dashboard, Dagster and the demo."""
+    folder = tmp_path_factory.mktemp("full")
+    with Platform(folder, "--demo", ingest_processes=1, model_pause_seconds=0) as running:
+        yield running
+
+
 @pytest.fixture
 def tenant(platform):
     """An administrator of a new, empty project on the session's platform."""

@@ -6,9 +6,11 @@ import typer
 
 from spanloom_cli.commands.audit import audit
 from spanloom_cli.commands.canary import canary
+from spanloom_cli.commands.dbt import PASS_THROUGH, dbt
 from spanloom_cli.commands.dead_letters import dead_letters
 from spanloom_cli.commands.erase import erase
 from spanloom_cli.commands.expire import expire
+from spanloom_cli.commands.export import export
 from spanloom_cli.commands.keys import keys
 from spanloom_cli.commands.members import members
 from spanloom_cli.commands.prices import prices
@@ -18,6 +20,7 @@ from spanloom_cli.commands.refresh import refresh
 from spanloom_cli.commands.scrub import scrub
 from spanloom_cli.commands.serve import serve, worker
 from spanloom_cli.commands.sign_in import sign_in
+from spanloom_cli.commands.sql import sql
 from spanloom_cli.commands.up import up
 
 app = typer.Typer(
@@ -29,6 +32,9 @@ app = typer.Typer(
 )
 app.command()(up)
 app.command()(refresh)
+app.command(context_settings=PASS_THROUGH)(dbt)
+app.command()(sql)
+app.command()(export)
 app.add_typer(serve, name="serve")
 app.command()(worker)
 app.command()(sign_in)

@@ -16,6 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from spanloom_cli.demo.load import load_demo
+from spanloom_cli.progress import step
 from spanloom_cli.supervisor import Supervisor
 from spanloom_core.access import Role
 from spanloom_core.control.keys import own_key
@@ -25,12 +26,11 @@ from spanloom_core.errors import SpanloomError
 from spanloom_core.files import write_private
 from spanloom_core.lifetime import end_with_parent
 from spanloom_core.modelling import ensure_models, run_models
-from spanloom_core.ports import claim_port
+from spanloom_core.ports import LOOPBACK, claim_port
 from spanloom_core.prices.publish import ensure_prices
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 
-LOOPBACK = "127.0.0.1"
 FULL_DISK_BYTES = 1024 * 1024  # the least that ClickHouse reserves for a write
 
 
@@ -45,6 +45,9 @@ def run_platform(settings: Settings, demo: bool, headless: bool) -> None:
         stores = _start(supervisor, settings, headless)
         if demo:
             _load_demo(stores)
+        if not headless:  # last, as its canary needs the API; nothing waits for it
+            supervisor.start("dagster", "spanloom_cli", "serve", "dagster")
+            supervisor.keep_running("dagster")
         _announce(stores, headless)
         _watch_disk(settings)
 
@@ -63,23 +66,23 @@ def _watch_disk(settings: Settings) -> None:
 
 def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores:
     if not settings.clickhouse_url:
-        with _step("Starting the warehouse"):
+        with step("Starting the warehouse"):
             port = claim_port(LOOPBACK)
             write_private(settings.embedded_url_file, f"http://default:{secrets.token_hex(24)}@{LOOPBACK}:{port}")
             supervisor.start("warehouse", "spanloom_core.embedded")
             supervisor.keep_running("warehouse", f"http://{LOOPBACK}:{port}/ping")
     stores = Stores(settings)
-    with _step("Preparing tables, prices and models"):
+    with step("Preparing tables, prices and models"):
         stores.migrate()
         supervisor.start("api", "spanloom_cli", "serve", "api")
         if not headless:
             supervisor.start("dashboard", "spanloom_cli", "serve", "dashboard")
         ensure_prices(stores)
         _apart(ensure_models, settings)
-    with _step("Starting the API"):
+    with step("Starting the API"):
         supervisor.keep_running("api", f"{settings.local_url(settings.port)}/readyz")
     if not headless:
-        with _step("Starting the dashboard"):
+        with step("Starting the dashboard"):
             supervisor.keep_running("dashboard", f"{settings.local_url(settings.dashboard_port)}/_stcore/health")
     if settings.kafka_brokers:
         supervisor.start("worker", "spanloom_cli", "worker")
@@ -88,9 +91,9 @@ def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores
 
 
 def _load_demo(stores: Stores) -> None:
-    with _step("Sending two weeks of synthetic traffic to the project `demo`"):
+    with step("Sending two weeks of synthetic traffic to the project `demo`"):
         load_demo(stores)
-    with _step("Building its figures"):
+    with step("Building its figures"):
         _apart(run_models, stores.settings)
 
 
@@ -112,10 +115,12 @@ def _announce(stores: Stores, headless: bool) -> None:
     dashboard = []
     if not headless:
         connection["dashboard_url"] = settings.dashboard_address
+        connection["dagster_url"] = f"http://{LOOPBACK}:{settings.dagster_port}"
         dashboard = [
             f"  Dashboard  {settings.dashboard_address}",
             f"  Sign in    {sign_in_link(stores)}",
             f"             (works once, for {LINK_MINUTES} minutes; `spanloom sign-in` prints another)",
+            f"  Dagster    {connection['dagster_url']}",
         ]
     write_private(settings.data_dir / "connection.json", json.dumps(connection, indent=2) + "\n")
     lines = [
@@ -175,13 +180,3 @@ def _begin_stopping() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     print("Stopping.", flush=True)
-
-
-@contextmanager
-def _step(title: str) -> Iterator[None]:
-    started = time.monotonic()
-    print(f"{title}...", end=" ", flush=True)
-    try:
-        yield
-    finally:
-        print(f"{time.monotonic() - started:.1f} s", flush=True)

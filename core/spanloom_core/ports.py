@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import socket
 
+LOOPBACK = "127.0.0.1"
+
 
 def claim_port(host: str, port: int = 0) -> int:
     """`port` if it is free, or any free one for 0. Raises OSError otherwise."""

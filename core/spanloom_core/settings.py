@@ -63,6 +63,9 @@ class Settings(BaseSettings):
     kafka_dead_letter_run: int = Field(default=100, ge=0)  # more in a row on one partition stop the worker
     worker_port: Port | None = None  # for its probes and metrics
 
+    analysts_dir: Path | None = None  # their own dbt project, if not `analysts` in the data folder
+    model_pause_seconds: float = Field(default=30, ge=0)  # the least between two of Dagster's model runs
+
     max_request_bytes: int = Field(default=64 * MEBIBYTE, ge=1)
     max_pending_bytes: int = Field(default=128 * MEBIBYTE, ge=1)
     spans_per_second: int = Field(default=50_000, ge=1)

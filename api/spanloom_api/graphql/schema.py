@@ -11,10 +11,11 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 from strawberry.types import ExecutionContext, get_object_definition
 
-from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.alerts import AlertMutations, AlertQueries
+from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
+from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
 from spanloom_api.graphql.keys import KeyMutations, KeyQueries
@@ -35,6 +36,7 @@ QUERIES: list[type] = [
     AppQueries,
     LiveQueries,
     ChargebackQueries,
+    ExportQueries,
     GapQueries,
     PriceQueries,
     ProjectQueries,

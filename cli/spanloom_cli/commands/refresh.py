@@ -7,23 +7,36 @@ from typing import Annotated
 import typer
 
 from spanloom_cli.options import DataDir, open_stores
+from spanloom_cli.progress import step
 
 
 def refresh(
     data_dir: DataDir = None,
     full: Annotated[bool, typer.Option("--full", help="Work everything out again from the stored spans.")] = False,
 ) -> None:
-    """Bring the models up to date with everything received so far, and apply retention."""
-    from spanloom_core.modelling import run_models
+    """Run the pipeline once, on everything received so far."""
+    from spanloom_core.analysts.builds import build_models
+    from spanloom_core.analysts.project import find_project
+    from spanloom_core.errors import SpanloomError
     from spanloom_ingestion.privacy.maintenance import maintain
+    from spanloom_ingestion.stages import update_models
 
     stores = open_stores(data_dir)
-    settings = stores.settings
-    if settings.kafka_brokers:
+    if stores.settings.kafka_brokers:
         from spanloom_ingestion.kafka.topics import wait_for_workers
 
-        if not wait_for_workers(settings, seconds=60):
+        with step("Waiting for the workers"):
+            caught_up = wait_for_workers(stores.settings, seconds=60)
+        if not caught_up:
             typer.echo("The workers are behind: spans that are still in Kafka are left for the next run.", err=True)
-    run_models(settings, full_refresh=full)
-    maintain(stores)
+    with step("Updating the models"):
+        update_models(stores, full_refresh=full)
+    theirs = None
+    if find_project(stores.settings):
+        with step("Building the analysts' models"):
+            theirs = build_models(stores, full_refresh=full)
+    with step("Applying retention and erasure"):
+        maintain(stores)
+    if theirs and theirs.failure:
+        raise SpanloomError(f"Spanloom's models are up to date, but the analysts' failed:\n{theirs.failure}")
     typer.echo("The models are up to date.")

@@ -53,6 +53,15 @@ def dashboard(data_dir: DataDir = None) -> None:
     serve_dashboard(config)
 
 
+@serve.command()
+def dagster(data_dir: DataDir = None) -> None:
+    """Run the models, the canary and maintenance as they fall due, with Dagster's UI on loopback."""
+    settings = begin_role(data_dir)
+    from spanloom_orchestration.service.server import serve_dagster
+
+    serve_dagster(settings)
+
+
 def worker(data_dir: DataDir = None) -> None:
     """Consume spans from Kafka, redact them and store them."""
     settings = begin_role(data_dir)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +19,8 @@ SESSION_IDLE_SECONDS = 600
 INSERT_WITH_DATA = re.compile(
     rb"\s*(?P<head>INSERT\s+INTO\s+[^\s(]+\s*(?:\([^)]*\))?)\s*FORMAT\s+(?P<format>\w+)[ \t]*\n?", re.IGNORECASE
 )
+STREAMED = re.compile(rb"\s*SELECT\b.*\sFORMAT ArrowStream\s*", re.DOTALL)
+ARROW_END = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 @dataclass(frozen=True)
@@ -57,18 +59,39 @@ class Engine:
         self._keeper.close()
 
     def run(self, statement: Statement) -> Answer:
-        with self._connection(statement.session_id) as connection:
-            if statement.database:
-                connection.query(f"USE {quote_identifier(statement.database)}")
-            if statement.settings:
-                pairs = (f"{quote_identifier(name)} = {format_str(v)}" for name, v in statement.settings.items())
-                connection.query(f"SET {', '.join(pairs)}")
+        with self._prepared(statement) as connection:
             if insert := INSERT_WITH_DATA.match(statement.text):
                 with connection.send_insert(insert["head"].decode(), insert["format"].decode()) as inserter:
                     inserter.append(statement.text[insert.end() :])
                     return Answer(b"", inserter.finish().rows_written)
             result = connection.query(statement.text.decode(), statement.default_format, params=statement.params)
             return Answer(result.bytes(), result.rows_written())
+
+    def stream(self, statement: Statement) -> Generator[bytes]:
+        """The answer to a STREAMED statement, never whole in memory.
+
+        chDB makes an Arrow stream of each block. They are joined by leaving out the later schemas and the earlier ends.
+        """
+        sql, started = statement.text.decode(), False
+        with self._prepared(statement) as connection:
+            with connection.send_query(sql, "ArrowStream", params=statement.params) as blocks:
+                for block in blocks:
+                    content = block.bytes()
+                    schema_size = 8 + int.from_bytes(content[4:8], "little")
+                    yield content[schema_size if started else 0 : -len(ARROW_END)]
+                    started = True
+            # With no rows there was no block to take the schema from.
+            yield ARROW_END if started else connection.query(sql, "ArrowStream", params=statement.params).bytes()
+
+    @contextmanager
+    def _prepared(self, statement: Statement) -> Iterator[Connection]:
+        with self._connection(statement.session_id) as connection:
+            if statement.database:
+                connection.query(f"USE {quote_identifier(statement.database)}")
+            if statement.settings:
+                pairs = (f"{quote_identifier(name)} = {format_str(v)}" for name, v in statement.settings.items())
+                connection.query(f"SET {', '.join(pairs)}")
+            yield connection
 
     @contextmanager
     def _connection(self, session_id: str | None) -> Iterator[Connection]:

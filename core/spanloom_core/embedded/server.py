@@ -10,17 +10,19 @@ import json
 import re
 import secrets
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from spanloom_core.embedded.engine import Engine, Statement
+from spanloom_core.embedded.engine import STREAMED, Engine, Statement
 
 AUTHENTICATION_FAILED = "516"
 UNKNOWN_EXCEPTION = "1002"
@@ -73,6 +75,10 @@ def create_app(engine: Engine, credentials: str) -> Starlette:
             return _failure(f"Code: {AUTHENTICATION_FAILED}. Authentication failed. (AUTHENTICATION_FAILED)", 403)
         statement = await _read_statement(request)
         try:
+            if STREAMED.fullmatch(statement.text):
+                blocks = engine.stream(statement)
+                first = await run_in_threadpool(blocks.__next__)  # most failures come before it
+                return StreamingResponse(chain([first], blocks), background=BackgroundTask(blocks.close))
             answer = await run_in_threadpool(engine.run, statement)
         except RuntimeError as error:
             return _failure(str(error), 500)

@@ -48,7 +48,7 @@ def dbt_arguments(project: Path | None = None) -> list[str]:
     return ["--project-dir", str(project or project_dir()), "--profiles-dir", str(project_dir())]
 
 
-def dbt_environment(settings: Settings) -> dict[str, str]:
+def dbt_environment(settings: Settings, project: Path | None = None) -> dict[str, str]:
     """The variables to add to dbt's environment. It then writes only under the data folder, and calls nobody."""
     url = urlsplit(settings.warehouse_url)
     secure = url.scheme == "https"
@@ -58,8 +58,8 @@ def dbt_environment(settings: Settings) -> dict[str, str]:
         "SPANLOOM_DBT_SECURE": str(secure),
         "SPANLOOM_DBT_USER": unquote(url.username or "default"),
         "DBT_ENV_SECRET_SPANLOOM_PASSWORD": unquote(url.password or ""),  # dbt hides these from its logs
-        "DBT_TARGET_PATH": str(_work_dir(settings) / "target"),
-        "DBT_LOG_PATH": str(_work_dir(settings) / "logs"),
+        "DBT_TARGET_PATH": str(work_dir(settings, project) / "target"),
+        "DBT_LOG_PATH": str(work_dir(settings, project) / "logs"),
         "DBT_LOG_LEVEL_FILE": "info",
         "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
         "DBT_VERSION_CHECK": "false",
@@ -67,29 +67,41 @@ def dbt_environment(settings: Settings) -> dict[str, str]:
     }
 
 
-def dbt_lock(settings: Settings) -> FileLock:
+def dbt_lock(settings: Settings, project: Path | None = None) -> FileLock:
     """Hold this around any dbt command that writes. It is released if its holder is killed."""
-    return FileLock(_work_dir(settings) / "run.lock")
+    return FileLock(work_dir(settings, project) / "run.lock")
 
 
 def run_dbt(
     settings: Settings, command: Sequence[str], environment: Mapping[str, str] | None = None
 ) -> dbtRunnerResult:
     """Runs a dbt command on the project in this process, once no other is running."""
-    from dbt.cli.main import dbtRunner
-
-    with dbt_lock(settings), _one_at_a_time, _variables({**dbt_environment(settings), **(environment or {})}):
-        result = dbtRunner().invoke([*command, *dbt_arguments(), "--log-level", "none", "--no-write-json"])
+    with dbt_lock(settings):
+        result = invoke_dbt(settings, command, environment=environment)
     if not result.success:
-        raise ModelRunError(f"dbt failed: {_causes(result)}\nIts log is in {_work_dir(settings) / 'logs'}.")
+        raise ModelRunError(f"dbt failed: {failure_causes(result)}\nIts log is in {work_dir(settings) / 'logs'}.")
     return result
 
 
-def _work_dir(settings: Settings) -> Path:
-    return settings.make_data_dir() / "dbt"
+def invoke_dbt(
+    settings: Settings,
+    command: Sequence[str],
+    project: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> dbtRunnerResult:
+    """The caller holds the project's lock."""
+    from dbt.cli.main import dbtRunner
+
+    with _one_at_a_time, _variables({**dbt_environment(settings, project), **(environment or {})}):
+        return dbtRunner().invoke([*command, *dbt_arguments(project), "--log-level", "none", "--no-write-json"])
 
 
-def _causes(result: dbtRunnerResult) -> str:
+def work_dir(settings: Settings, project: Path | None = None) -> Path:
+    """Where dbt writes for this project or, if one is named, for the analysts'."""
+    return settings.make_data_dir() / "dbt" / ("analysts" if project else "")
+
+
+def failure_causes(result: dbtRunnerResult) -> str:
     if result.exception is not None:
         return str(result.exception)
     nodes = getattr(result.result, "results", [])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from spanloom_core.stores import Stores
 from spanloom_core.text.outline import WITHHELD, WITHHELD_TEXT, join
 
 REMOVED_TEXT = "<REMOVED>"
+HASHES_AT_ONCE = 3_000  # a server takes 128 KB in one parameter
 
 
 @dataclass
@@ -28,38 +29,61 @@ def read_span_text(
     stores: Stores, project: Project, trace_id: bytes, span_ids: Collection[bytes]
 ) -> dict[bytes, SpanText]:
     """By span id. Text past its retention is left out, whether or not it has been deleted yet."""
+    return read_text_of_traces(stores, project, [trace_id], span_ids).get(trace_id, {})
+
+
+def read_text_of_traces(
+    stores: Stores,
+    project: Project,
+    trace_ids: Collection[bytes],
+    span_ids: Collection[bytes] | None = None,
+    between: tuple[datetime, datetime] | None = None,
+) -> dict[bytes, dict[bytes, SpanText]]:
+    """By trace id, then by span id in order of time. With many traces, `between` spares reading other days."""
+    first, last = between or (None, None)
+    of_spans = "span_id IN arrayMap(id -> toFixedString(unhex(id), 8), {span_ids:Array(String)})"
+    in_time = "time BETWEEN {first:DateTime64(6, 'UTC')} AND {last:DateTime64(6, 'UTC')}"
     rows = stores.warehouse.rows(
-        """
-        SELECT span_id, record_id, day, parts
+        f"""
+        SELECT trace_id, span_id, record_id, day, parts
         FROM bronze.span_text
-        WHERE project = {project:String} AND day >= {first_day:Date}
-            AND trace_id = toFixedString(unhex({trace_id:String}), 16)
-            AND has(arrayMap(id -> toFixedString(unhex(id), 8), {span_ids:Array(String)}), span_id)
+        WHERE project = {{project:String}} AND day >= {{first_day:Date}}
+            AND trace_id IN arrayMap(id -> toFixedString(unhex(id), 16), {{trace_ids:Array(String)}})
+            AND {"true" if span_ids is None else of_spans} AND {in_time if between else "true"}
         ORDER BY time, position, record_id, has(parts, toFixedString('', 16)), day DESC
-        LIMIT 1 BY span_id, record_id
+        LIMIT 1 BY trace_id, span_id, record_id
         """,
         {
             "project": project.name,
             "first_day": project.settings.first_text_day(),
-            "trace_id": trace_id.hex(),
-            "span_ids": [span_id.hex() for span_id in span_ids],
+            "trace_ids": [trace_id.hex() for trace_id in trace_ids],
+            "span_ids": [span_id.hex() for span_id in span_ids or ()],
+            "first": first,
+            "last": last,
         },
     )
     wanted: dict[date, set[bytes]] = defaultdict(set)
     for row in rows:
         wanted[row["day"]].update(row["parts"])
-    parts = {day: stores.text.read(project.name, day, hashes) for day, hashes in wanted.items()}
+    parts = {day: _read_parts(stores, project, day, list(hashes)) for day, hashes in wanted.items()}
 
-    texts: dict[bytes, SpanText] = defaultdict(SpanText)
+    texts: dict[bytes, dict[bytes, SpanText]] = {}
     for row in rows:
-        text = texts[row["span_id"]]
+        text = texts.setdefault(row["trace_id"], {}).setdefault(row["span_id"], SpanText())
         text.withheld |= WITHHELD in row["parts"]
         content = assemble(row["parts"], parts[row["day"]])
         if row["record_id"] == 0:
             text.own = content
         elif content:
             text.logs.append(content)
-    return dict(texts)
+    return texts
+
+
+def _read_parts(stores: Stores, project: Project, day: date, hashes: list[bytes]) -> dict[bytes, bytes]:
+    parts: dict[bytes, bytes] = {}
+    for start in range(0, len(hashes), HASHES_AT_ONCE):
+        parts |= stores.text.read(project.name, day, hashes[start : start + HASHES_AT_ONCE])
+    return parts
 
 
 def assemble(hashes: list[bytes], parts: Mapping[bytes, bytes]) -> dict[str, Any] | None:

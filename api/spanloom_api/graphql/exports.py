@@ -1,0 +1,22 @@
+"""Files to download."""
+
+from __future__ import annotations
+
+import strawberry
+
+from spanloom_api.graphql.guard import Call, query
+from spanloom_api.graphql.usage import End, Start
+from spanloom_core.access import Permission
+from spanloom_core.queries.usage import chargeback
+
+
+@strawberry.type
+class ExportQueries:
+    @query(Permission.READ_FIGURES, "The rows of `chargeback` as a CSV file. It leaves an audit record.")
+    def chargeback_csv(self, call: Call, start: Start, end: End) -> str:
+        from spanloom_core.exports.chargeback import chargeback_csv  # loads the Parquet writer
+
+        rows = chargeback(call.stores.warehouse, call.scope, start, end)
+        for project in call.scope.projects:
+            call.audit("export", "gold.chargeback", project)
+        return chargeback_csv(rows)

@@ -1,0 +1,1 @@
+"""The analysts' own dbt project, which has Spanloom's as a package."""

@@ -1,0 +1,77 @@
+"""Runs a query read-only, and hands on its rows in types that every format can hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import pyarrow as pa
+from clickhouse_connect.driver.binding import quote_identifier
+from clickhouse_connect.driver.exceptions import DatabaseError
+from urllib3.exceptions import HTTPError
+
+from spanloom_core.errors import InvalidInputError, SpanloomError
+from spanloom_core.warehouse.client import Warehouse
+
+SPILL_BYTES = 128 * 1024 * 1024
+READ_ONLY = {"readonly": 1}
+SETTINGS = {
+    "max_block_size": 8192,
+    "max_bytes_before_external_group_by": SPILL_BYTES,
+    "max_bytes_before_external_sort": SPILL_BYTES,
+    "max_bytes_ratio_before_external_group_by": 0,
+    "max_bytes_ratio_before_external_sort": 0,
+    "output_format_arrow_string_as_string": 1,
+} | READ_ONLY
+NOT_A_SUBQUERY = re.compile(r"\s*(show|desc|describe|explain|exists)\b", re.IGNORECASE)
+ENDING = re.compile(r";(\s|;|--[^\n']*)*\Z")
+WRAPPER = re.compile(r"(?:Nullable|LowCardinality|SimpleAggregateFunction\(\w+,) ?\(?(.+)\)")
+NUMBER = r"U?Int(8|16|32|64)|Float(32|64)|Bool|Decimal\(.+\)"
+# By ClickHouse type. Left alone, Arrow would carry ids as bytes, and times and enums as bare numbers.
+CONVERSIONS = {
+    NUMBER: "{}",
+    "String": "toValidUTF8({})",
+    r"FixedString.+|AggregateFunction.+": "lower(hex({}))",
+    "Date|Date32": "toDate32({})",
+    r"DateTime64.+": "toTimeZone({}, 'UTC')",
+    r"DateTime.*": "toDateTime64({}, 0, 'UTC')",
+}
+
+
+@contextmanager
+def read_rows(
+    warehouse: Warehouse, sql: str, params: Mapping[str, object] | None = None
+) -> Iterator[pa.RecordBatchReader]:
+    sql = ENDING.sub("", sql)
+    try:
+        if not NOT_A_SUBQUERY.match(sql):
+            columns = warehouse.rows(f"DESCRIBE (\n{sql}\n)", params, READ_ONLY)
+            converted = (_column(column["name"], column["type"]) for column in columns)
+            sql = f"SELECT {', '.join(converted)} FROM (\n{sql}\n) AS result"
+        with warehouse.client.raw_stream(sql, dict(params or {}), SETTINGS, fmt="ArrowStream") as stream:
+            yield pa.ipc.open_stream(stream)
+    except DatabaseError as error:
+        raise InvalidInputError(f"The warehouse refused the query, which may only read. {error}") from None
+    except (HTTPError, pa.ArrowInvalid) as error:
+        raise SpanloomError("The query failed part of the way through, so its result is incomplete.") from error
+
+
+def without_values(warehouse: Warehouse, sql: str) -> str:
+    """For the audit log: a value in a query may be someone's name."""
+    [row] = warehouse.rows("SELECT normalizeQuery({sql:String}) AS shape", {"sql": sql})
+    return " ".join(row["shape"].split())
+
+
+def _column(name: str, kind: str) -> str:
+    quoted = quote_identifier(name)
+    return f"{_converted(f'result.{quoted}', kind)} AS {quoted}"
+
+
+def _converted(value: str, kind: str) -> str:
+    while wrapped := WRAPPER.fullmatch(kind):
+        kind = wrapped[1]
+    if array := re.fullmatch(r"Array\((?!Array|Date)(.+)\)", kind):
+        return f"arrayMap(item -> {_converted('item', array[1])}, {value})"
+    fitting = (conversion for pattern, conversion in CONVERSIONS.items() if re.fullmatch(pattern, kind))
+    return next(fitting, "toValidUTF8(toString({}))").format(value)

@@ -1,0 +1,66 @@
+"""Our dbt models as assets, run when new data has arrived, and their data tests."""
+
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+
+import dagster as dg
+from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, dbt_assets
+
+from spanloom_core.modelling import has_new_data
+from spanloom_core.settings import Settings
+from spanloom_ingestion.stages import check_models, update_models
+from spanloom_orchestration.manifest import manifest_path
+from spanloom_orchestration.runs import SENSOR_SECONDS, StoresResource, masked_errors, request_run
+
+JOB = "update_models"
+TRANSLATOR = DagsterDbtTranslator(DagsterDbtTranslatorSettings(enable_asset_checks=False))  # the tests run daily
+
+
+class ModelRun(dg.Config):
+    full_refresh: bool = False
+
+
+@dg.sensor(job_name=JOB, minimum_interval_seconds=SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
+def new_data(context: dg.SensorEvaluationContext, stores: StoresResource) -> dg.RunRequest | dg.SkipReason:
+    with masked_errors():
+        if not has_new_data(stores.warehouse):
+            return dg.SkipReason("Nothing new has arrived.")
+    return request_run(context.instance, JOB, stores.settings.model_pause_seconds)
+
+
+@dg.op
+def run_data_tests(stores: StoresResource) -> None:
+    with masked_errors():
+        check_models(stores)
+
+
+@dg.job(description="dbt's data tests of Spanloom's models.")
+def data_tests() -> None:
+    run_data_tests()
+
+
+@dg.schedule(
+    job=data_tests,
+    cron_schedule="17 3 * * *",
+    execution_timezone="UTC",
+    default_status=dg.DefaultScheduleStatus.RUNNING,
+)
+def daily_data_tests(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    return request_run(context.instance, data_tests.name)
+
+
+def definitions(settings: Settings) -> dg.Definitions:
+    @dbt_assets(manifest=manifest_path(settings), dagster_dbt_translator=TRANSLATOR)
+    def models(
+        context: dg.AssetExecutionContext, config: ModelRun, stores: StoresResource
+    ) -> Iterator[dg.MaterializeResult[None]]:
+        # Totals agree only if all the models move together, so a selection runs them all. DbtCliResource is not used:
+        # it starts dbt twice for each run, once for `--version`, which asks PyPI for news.
+        with masked_errors():
+            update_models(stores, full_refresh=config.full_refresh)
+        for key in TopologicalSorter(context.assets_def.asset_deps).static_order():
+            if key in context.selected_asset_keys:
+                yield dg.MaterializeResult(asset_key=key)
+
+    job = dg.define_asset_job(JOB, [models], description="Folds new spans, scores and prices into silver and gold.")
+    return dg.Definitions(assets=[models], jobs=[job, data_tests], sensors=[new_data], schedules=[daily_data_tests])

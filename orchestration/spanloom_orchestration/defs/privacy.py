@@ -1,0 +1,89 @@
+"""The canary, retention and erasure, and the scrub."""
+
+from datetime import datetime
+
+import dagster as dg
+from pydantic import Field
+
+from spanloom_core.control.audit import audit_writer
+from spanloom_core.control.projects import get_project
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.queries.figures import in_utc
+from spanloom_ingestion.privacy.canary import run_canary
+from spanloom_ingestion.privacy.windows import Window
+from spanloom_ingestion.stages import maintain_after_models
+from spanloom_orchestration.runs import StoresResource, forget_old_runs, masked_errors, request_run
+
+
+@dg.sensor(minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
+def canary(stores: StoresResource) -> dg.SkipReason:
+    """Sends the canary and delivers waiting alerts, inside the tick: a run a minute would keep a core busy."""
+    with masked_errors():
+        probe = run_canary(stores)
+    return dg.SkipReason(f"The canary's outcome: {probe.outcome.value}. {probe.detail}")
+
+
+@dg.op
+def apply_retention_and_erasure(stores: StoresResource) -> None:
+    with masked_errors():
+        maintain_after_models(stores)
+
+
+@dg.op
+def forget_runs(context: dg.OpExecutionContext) -> None:
+    forget_old_runs(context.instance)
+
+
+@dg.job(description="Finishes erasures, applies retention, and trims Dagster's own history.")
+def maintenance() -> None:
+    apply_retention_and_erasure()
+    forget_runs()
+
+
+@dg.schedule(
+    job=maintenance,
+    cron_schedule="*/5 * * * *",
+    execution_timezone="UTC",
+    default_status=dg.DefaultScheduleStatus.RUNNING,
+)
+def regular_maintenance(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    return request_run(context.instance, maintenance.name)
+
+
+class Scrub(dg.Config):
+    project: str
+    start: str = Field(description="An ISO 8601 date or time; UTC unless it has an offset.")
+    end: str = Field(description="The first date or time to leave alone.")
+    delete: bool = Field(default=False, description="Delete the text, rather than redact it again.")
+
+
+@dg.op
+def scrub_text(context: dg.OpExecutionContext, config: Scrub, stores: StoresResource) -> None:
+    from spanloom_ingestion.privacy.scrub import delete_text, redact_again  # loads the redactor
+
+    with masked_errors():
+        window = _window(config)
+        action = "deleteText" if config.delete else "scrub"
+        target = f"{window.start.isoformat()}/{window.end.isoformat()}"
+        audit_writer(stores.control).record("Dagster", action, target, get_project(stores.control, config.project).name)
+        if config.delete:
+            context.log.info(f"Deleted {delete_text(stores, config.project, window):,} records of text.")
+        else:
+            scrubbed = redact_again(stores, config.project, window)
+            context.log.info(f"Changed {scrubbed.changed:,} texts, and withheld {scrubbed.withheld:,}.")
+
+
+def _window(config: Scrub) -> Window:
+    try:
+        return Window(in_utc(datetime.fromisoformat(config.start)), in_utc(datetime.fromisoformat(config.end)))
+    except ValueError:
+        raise InvalidInputError("Write `start` and `end` like 2026-03-01 or 2026-03-01T12:00:00Z.") from None
+
+
+@dg.job(description="Redacts again, or deletes, a project's text of a time range.")
+def scrub() -> None:
+    scrub_text()
+
+
+def definitions() -> dg.Definitions:
+    return dg.Definitions(jobs=[maintenance, scrub], sensors=[canary], schedules=[regular_maintenance])

@@ -1,0 +1,45 @@
+"""Dagster's home, under the data folder."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from spanloom_core.files import write_private
+from spanloom_core.settings import Settings
+
+TICK_DAYS = {"purge_after_days": {"skipped": 1, "success": 7, "failure": 7, "started": 7}}
+
+
+def dagster_home(settings: Settings) -> Path:
+    home = settings.make_data_dir() / "dagster"
+    home.mkdir(exist_ok=True)
+    return home
+
+
+def open_instance(home: Path) -> dg.DagsterInstance:
+    config = {
+        "telemetry": {"enabled": False},
+        "nux": {"enabled": False},
+        "run_launcher": _component("spanloom_orchestration.service.launcher", "ChildLauncher"),
+        "run_coordinator": _component("dagster", "DefaultRunCoordinator"),
+        # The default leaves a file behind for every run, even a deleted one.
+        "event_log_storage": _component(
+            "dagster._core.storage.event_log", "ConsolidatedSqliteEventLogStorage", base_dir=str(home / "events")
+        ),
+        # The default starts four more processes for every run.
+        "compute_logs": _component("dagster._core.storage.noop_compute_log_manager", "NoOpComputeLogManager"),
+        "sensors": {"use_threads": True, "num_workers": 4},  # a slow alert channel must not hold up the models
+        "retention": {"sensor": TICK_DAYS, "schedule": TICK_DAYS},
+        "auto_materialize": {"enabled": False, "use_sensors": False},
+        "freshness": {"enabled": False},
+    }
+    write_private(home / "dagster.yaml", json.dumps(config, indent=2))
+    return dg.DagsterInstance.from_config(str(home))
+
+
+def _component(module: str, name: str, **config: str) -> dict[str, Any]:
+    return {"module": module, "class": name, "config": config}
