@@ -44,7 +44,9 @@ class PrivacyQueries:
     @query(Permission.READ_FIGURES, "The canary's last verdict, which holds for every project; null before the first.")
     def canary(self, call: Call) -> Canary | None:
         probe = last_result(call.stores.control)
-        return probe and Canary(outcome=CanaryOutcome(probe.outcome.value), detail=probe.detail, sent_at=probe.sent_at)
+        if probe is None:
+            return None
+        return Canary(outcome=CanaryOutcome(probe.outcome.value), detail=probe.detail, sent_at=probe.sent_at)
 
     @query(Permission.MANAGE, "How many erased users and traces still have text waiting to be removed.")
     def pending_erasures(self, call: Call) -> int:

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 def deliver_alerts(stores: Stores) -> int:
     """Send what is due, and return how many messages arrived. Safe to run from several processes at once."""
     with stores.control.connect() as connection:
-        due = connection.scalars(select(deliveries.c.channel).where(deliveries.c.due_at <= now()).distinct()).all()
+        due: set[str] = set(connection.scalars(select(deliveries.c.channel).where(deliveries.c.due_at <= now())))
     with ThreadPoolExecutor(PARALLEL_CHANNELS) as pool:  # one slow receiver must not hold up the others
         return sum(pool.map(partial(_drain, stores), due))
 
@@ -45,7 +45,7 @@ def send_test(stores: Stores, channel: Channel) -> None:
 def _drain(stores: Stores, channel_id: str) -> int:
     """In order, so that nothing is heard to be resolved before it is heard to be open."""
     oldest = (
-        select(incidents, deliveries.c.id.label("delivery"), deliveries.c["event", "attempts", "due_at"])
+        select(incidents, deliveries.c.id.label("delivery"), *deliveries.c["event", "attempts", "due_at"])
         .join_from(deliveries, incidents)
         .where(deliveries.c.channel == channel_id)
         .order_by(deliveries.c.id)
@@ -88,7 +88,7 @@ def _send(stores: Stores, channel_id: str, incident: Incident, event: Event) -> 
     except Exception as error:  # one broken channel must not silence the rest
         failure = str(error) if isinstance(error, DeliveryError) else summarise(error)
         log.warning("Alert channel %s failed: %s", channel_id, failure)
-    outcome = {"last_error": failure} if failure else {"last_error": None, "last_sent_at": now()}
+    outcome: dict[str, object] = {"last_error": failure} if failure else {"last_error": None, "last_sent_at": now()}
     with stores.control.begin() as connection:
         connection.execute(channels.update().filter_by(id=channel_id).values(outcome))
     return failure is None

@@ -99,8 +99,8 @@ def incident_from(row: Row[Any]) -> Incident:
 
 
 def _queue(connection: Connection, incident: str, project: str | None, event: Event) -> None:
-    listening = connection.scalars(select(channels.c.id).where(within((project, None), channels.c.project)))
-    if rows := [{"channel": channel, "incident": incident, "event": event} for channel in listening]:
+    listening = connection.execute(select(channels.c.id).where(within((project, None), channels.c.project)))
+    if rows := [{"channel": channel.id, "incident": incident, "event": event} for channel in listening]:
         connection.execute(deliveries.insert(), rows)
 
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from enum import Enum
 
 import httpx
-from sqlalchemy import Engine, select
+from sqlalchemy import ColumnElement, Engine, select
 
 from spanloom_core.access import CANARY_PROJECT, Role
 from spanloom_core.alerts.delivery import deliver_alerts
@@ -140,7 +140,7 @@ def _probes(control: Engine) -> list[Probe]:
 def _save(control: Engine, probes: list[Probe], judged: list[Probe]) -> None:
     """Keeps those that wait, and the last verdict."""
     kept = [probe for probe in probes if probe.outcome is Outcome.PENDING] + judged[-1:]
-    replaced = canary_probes.c.trace_id.in_([probe.trace_id for probe in probes])
+    replaced: ColumnElement[bool] = canary_probes.c.trace_id.in_([probe.trace_id for probe in probes])
     if judged:
         replaced |= canary_probes.c.outcome != Outcome.PENDING.value
     with control.begin() as connection:

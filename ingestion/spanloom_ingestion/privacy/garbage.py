@@ -48,7 +48,7 @@ def days_with_packs(stores: Stores, project: str) -> set[date]:
 
 def untidy_days(stores: Stores, project: str) -> set[date]:
     with stores.control.connect() as connection:
-        tidy = set(connection.scalars(select(tidy_days.c.day).filter_by(project=project)))
+        tidy: set[date] = set(connection.scalars(select(tidy_days.c.day).filter_by(project=project)))
     return days_with_packs(stores, project) - tidy
 
 
