@@ -36,6 +36,7 @@ def start_process(settings: Settings, parent: int) -> None:
     os.environ.update(settings.child_environment())
     _processor()
     gc.freeze()
+    gc.set_threshold(200_000)  # a batch is many containers and no cycles, so frequent collections only cost
 
 
 def process(project: str, exports: list[Export]) -> tuple[list[Outcome], list[Written]]:

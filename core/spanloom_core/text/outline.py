@@ -1,6 +1,7 @@
 """A span's text is stored as an outline and the long strings cut out of it, so that a repeated string is kept once.
 
-In an outline, {"$": 2} stands for the third string, and {"$": {...}} for an object that has a key "$" of its own.
+In an outline, {"$": 2} stands for the third string, {"$": [...]} for a string made of several pieces, and {"$": {...}}
+for an object that has a key "$" of its own.
 """
 
 from __future__ import annotations
@@ -10,8 +11,13 @@ from typing import Any
 
 MARK = "$"
 SHORTEST_PART = 96  # a shorter string costs less inside the outline than its hash and index row would
+UNCUT = frozenset({int, float, bool, type(None)})
 WITHHELD = bytes(16)  # stands in for the hash of a part that could not be redacted
 WITHHELD_TEXT = "<WITHHELD>"
+
+
+class Pieces(list[str]):
+    """One string, whose pieces are to be stored apart."""
 
 
 def cut(value: Any, strings: list[str], keeps_value: Callable[[str], bool]) -> Any:
@@ -19,19 +25,19 @@ def cut(value: Any, strings: list[str], keeps_value: Callable[[str], bool]) -> A
 
     Nothing is cut from under a key for which `keeps_value` holds, since the redactor must see the two together.
     """
-    if type(value) is str:
-        if len(value) < SHORTEST_PART:
-            return value
+    kind = type(value)
+    if kind is dict:
+        outline = value.copy()
+        for key, item in value.items():
+            if type(item) not in UNCUT and (type(item) is not str or len(item) >= SHORTEST_PART):  # spares most calls
+                outline[key] = _escape(item) if keeps_value(key) else cut(item, strings, keeps_value)
+        return {MARK: outline} if MARK in outline else outline
+    if kind is str and len(value) >= SHORTEST_PART:
         strings.append(value)
         return {MARK: len(strings) - 1}
-    if type(value) is list:
-        return [cut(item, strings, keeps_value) for item in value]
-    if type(value) is dict:
-        outline = {
-            key: cut(item, strings, keeps_value) if not keeps_value(key) else _escape(item)
-            for key, item in value.items()
-        }
-        return {MARK: outline} if MARK in outline else outline
+    if kind is list or kind is Pieces:
+        items = [cut(item, strings, keeps_value) for item in value]
+        return items if kind is list else {MARK: items}
     return value
 
 
@@ -51,6 +57,8 @@ def join(outline: Any, strings: Sequence[str]) -> Any:
         marked = outline.get(MARK, outline)
         if type(marked) is int:
             return strings[marked]
+        if type(marked) is list:
+            return "".join(join(marked, strings))
         if type(marked) is dict:
             return {key: join(item, strings) for key, item in marked.items()}
     return outline

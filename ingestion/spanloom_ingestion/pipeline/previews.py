@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from spanloom_core.text.outline import SHORTEST_PART
+from spanloom_core.text.outline import SHORTEST_PART, Pieces
 
 PREVIEW_BYTES = 500  # for each side
 
@@ -23,6 +23,8 @@ def preview_source(value: Any) -> str:
                 break
             if (content := message.get("content")) and type(content) is str:
                 return content
+            if type(content) is Pieces:  # a prompt that quotes documents usually ends with its question
+                return next((piece for piece in reversed(content) if piece.strip("\n")), "")
     return msgspec.json.encode(value).decode() if not _is_wrapped_string(value) else next(iter(value.values()))
 
 

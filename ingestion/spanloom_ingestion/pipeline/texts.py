@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 from blake3 import blake3
@@ -11,6 +12,7 @@ from blake3 import blake3
 from spanloom_core.text.outline import WITHHELD, cut
 from spanloom_ingestion.model import Batch, LogRecord, Span, Text
 from spanloom_ingestion.pipeline.previews import preview_source, shorten
+from spanloom_ingestion.pipeline.quotes import split_messages
 from spanloom_ingestion.redaction import Redactor, is_sensitive_key
 
 keeps_value = lru_cache(maxsize=4096)(is_sensitive_key)
@@ -59,9 +61,9 @@ class Parts:
 def redact_text(batch: Batch, redactor: Redactor, key: bytes, stored: set[bytes]) -> RedactedText:
     """`stored` holds the hashes of parts that need neither redacting nor storing again."""
     parts = Parts(key)
-    rows = [_row(parts, span, span.start_ns, span.text) for span in batch.spans if span.text]
+    rows = _span_rows(parts, batch.spans)
     for position, log in enumerate(batch.logs):
-        row = _row(parts, log, log.time_ns, log.text)
+        row, _ = _row(parts, log, log.time_ns, log.text)
         row.position = position
         row.record_id = int.from_bytes(blake3(b"".join([b"%d" % log.time_ns, *row.parts])).digest(length=8)) | 1
         rows.append(row)
@@ -82,7 +84,32 @@ def redact_text(batch: Batch, redactor: Redactor, key: bytes, stored: set[bytes]
     return RedactedText(rows, new_parts, sum(map(len, wanted.values())), len(withheld))
 
 
-def _row(parts: Parts, record: Span | LogRecord, time_ns: int, text: Text) -> TextRow:
+def _span_rows(parts: Parts, spans: list[Span]) -> list[TextRow]:
+    rows = []
+    sources: dict[bytes, list[str]] = {}
+    previewed: set[tuple[bytes, bytes, int]] = set()
+    nothing = parts.add("")
+    for span in sorted(spans, key=attrgetter("start_ns")):
+        if (text := span.text) is None:
+            continue
+        if span.kind == "llm" and span.trace_id in sources:
+            text = msgspec.structs.replace(text, input=split_messages(text.input, sources[span.trace_id]))
+        row, strings = _row(parts, span, span.start_ns, text)
+        if span.kind in ("retrieval", "tool"):
+            sources.setdefault(span.trace_id, []).extend(strings)
+        # A trace repeats its question and answer from span to span; lists and search need each once.
+        asked, answered = (span.trace_id, row.input_preview, 0), (span.trace_id, row.output_preview, 1)
+        if asked in previewed:
+            row.input_preview = nothing
+        if answered in previewed:
+            row.output_preview = nothing
+        previewed.update((asked, answered))
+        rows.append(row)
+    return rows
+
+
+def _row(parts: Parts, record: Span | LogRecord, time_ns: int, text: Text) -> tuple[TextRow, list[str]]:
+    """The row, and the strings that were cut from its text."""
     strings: list[str] = []
     outline = {
         field: cut(value, strings, keeps_value)
@@ -91,4 +118,4 @@ def _row(parts: Parts, record: Span | LogRecord, time_ns: int, text: Text) -> Te
     }
     hashes = [parts.add_encoded(msgspec.json.encode(outline)), *map(parts.add, strings)]
     previews = parts.add(preview_source(text.input)), parts.add(preview_source(text.output))
-    return TextRow(record.trace_id, record.span_id, 0, time_ns, 0, hashes, *previews, user=record.user)
+    return TextRow(record.trace_id, record.span_id, 0, time_ns, 0, hashes, *previews, user=record.user), strings

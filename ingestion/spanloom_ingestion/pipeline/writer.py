@@ -18,6 +18,7 @@ from spanloom_ingestion.pipeline.sink import Written, store_failures
 from spanloom_ingestion.pipeline.texts import redact_text
 from spanloom_ingestion.redaction import Redactor
 
+WARM_UP = b"Pat Doe, 4111 1111 1111 1111"  # loads the detectors, which the first request should not wait for
 REMEMBERED_PARTS = 400_000  # about 35 MB
 
 
@@ -27,7 +28,7 @@ class Pipeline:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
         self._memory: dict[str, tuple[object, set[bytes]]] = {}
-        redactor_for(RedactionPolicy())  # slow to build, so not left to the first request
+        redactor_for(RedactionPolicy()).redact_many([WARM_UP])
 
     def store(self, project: Project, batch: Batch) -> Written:
         with store_failures():

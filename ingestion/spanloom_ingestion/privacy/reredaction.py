@@ -79,11 +79,11 @@ def _renew_previews(stores: Stores, project: str, day: date, params: Mapping[str
         contents = [assemble(row["parts"], parts) or {} for row in rows]
         sources = [[preview_source(content.get(side)).encode() for side in PREVIEWS.values()] for content in contents]
         distinct = list({source for pair in sources for source in pair})
-        previews = {raw: shorten(text or b"").decode() for raw, text in zip(distinct, redact(distinct), strict=True)}
+        redacted = dict(zip(distinct, redact(distinct), strict=True))
         renewed = [
             row | fresh
             for row, pair in zip(rows, sources, strict=True)
-            if row | (fresh := dict(zip(PREVIEWS, map(previews.get, pair), strict=True))) != row
+            if (fresh := _fresh_previews(row, [redacted[source] or b"" for source in pair]))
         ]
         if renewed:
             columns = {name: pa.array([row[name] for row in renewed], COLUMN_TYPES.get(name)) for name in renewed[0]}
@@ -94,6 +94,12 @@ def _renew_previews(stores: Stores, project: str, day: date, params: Mapping[str
         f"OPTIMIZE TABLE bronze.span_text {PARTITION} FINAL", params, {"optimize_throw_if_noop": 1}
     )
     return Scrubbed(changed)
+
+
+def _fresh_previews(row: Mapping[str, Any], texts: list[bytes]) -> dict[str, str]:
+    """For those previews that show something which their text no longer holds."""
+    sides = zip(PREVIEWS, texts, strict=True)
+    return {column: shorten(text).decode() for column, text in sides if row[column].encode() not in text}
 
 
 def _pages(stores: Stores, params: Mapping[str, object]) -> Iterator[list[dict[str, Any]]]:

@@ -1,6 +1,10 @@
+import json
 from collections import Counter
+from datetime import UTC, datetime
+from random import Random
 
 import pytest
+from obstore.store import LocalStore
 
 from spanloom_core.control.projects import advance_text_epoch, get_project
 from spanloom_core.errors import StoreUnavailableError
@@ -31,9 +35,13 @@ def select(stores, project):
     )
 
 
-def answer_of(stores, project, sent):
+def text_of(stores, project, sent):
     texts = read_span_text(stores, get_project(stores.control, project), sent.trace_id, [sent.span_id])
-    return texts[sent.span_id].own["output"][0]["content"]
+    return texts[sent.span_id].own
+
+
+def answer_of(stores, project, sent):
+    return text_of(stores, project, sent)["output"][0]["content"]
 
 
 def test_repeated_text_is_stored_once(stores, project, store, select):
@@ -45,9 +53,9 @@ def test_repeated_text_is_stored_once(stores, project, store, select):
     assert [answer_of(stores, project, sent) for sent in spans] == [LONG] * 3
 
 
-def test_a_part_whose_write_failed_is_not_remembered(stores, project, store):
-    blocker = stores.settings.data_dir / "text" / project
-    blocker.parent.mkdir(exist_ok=True)
+def test_a_part_whose_write_failed_is_not_remembered(stores, project, store, tmp_path, monkeypatch):
+    monkeypatch.setattr(stores.text, "objects", LocalStore(tmp_path))
+    blocker = tmp_path / project
     blocker.touch()
     sent = chat_span(answer=LONG)
     with pytest.raises(StoreUnavailableError):
@@ -90,3 +98,33 @@ def test_app_model_and_version_names_are_never_redacted(store, select):
         ("invoke_agent Maria Garcia", "Maria Garcia", "", ""),
         ("chat claude-demo@20260101", "Maria Garcia", "claude-demo@20260101", "10.2.3.4"),
     }
+
+
+def retrieval_and_call(documents, prompt):
+    found = json.dumps([{"content": document} for document in documents])
+    retrieval = span("search", {"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.documents": found})
+    return retrieval, chat_span(parent=retrieval, prompt=prompt)
+
+
+def test_a_quoted_document_is_stored_once_and_the_preview_is_the_question(stores, project, store, select):
+    store(*retrieval_and_call([LONG], f"Context:\n{LONG}\n\nIs pat@example.com told?"))
+    stored = stores.text.read(project, datetime.now(UTC).date(), [row["hash"] for row in select("hash", "text_index")])
+    assert b"".join(stored.values()).count(LONG.encode()) == 1
+    assert {row["input_preview"] for row in select("input_preview", "span_text")} == {"", "Is <EMAIL_ADDRESS> told?"}
+
+
+def test_prompts_come_back_whole_however_they_quote(stores, project, store):
+    rng = Random(5)
+    documents = [LONG, LONG + "More.", "Then " + LONG, f"{LONG}\n\n{LONG}", "\n" * 100]
+    pieces = [*documents, "\n", "\n", "\n\n", " ", "why", "the label is green " * 9]
+    prompts = ["".join(rng.choices(pieces, k=rng.randint(1, 8))) + "." * rng.randrange(2) for _ in range(25)]
+    traces = [retrieval_and_call(documents, prompt) for prompt in prompts]
+    store(*(sent for trace in traces for sent in trace))
+    assert [text_of(stores, project, call)["input"][0]["content"] for _, call in traces] == prompts
+
+
+def test_a_document_inside_a_json_prompt_leaves_the_json_valid(stores, project, store):
+    retrieval, call = retrieval_and_call([LONG], json.dumps({"context": LONG, "card": 4111111111111111}))
+    store(retrieval, call)
+    prompt = text_of(stores, project, call)["input"][0]["content"]
+    assert json.loads(prompt) == {"context": LONG, "card": "<CREDIT_CARD>"}
