@@ -47,7 +47,7 @@ class Load:
             senders = [threads.submit(self._keep_sending) for _ in range(SENDERS)]
             try:
                 self.wait_for_more()
-                eventually(self._is_being_stored)
+                eventually(self._is_being_stored, seconds=180)  # a worker may still be starting
                 yield self
                 self.wait_for_more()
             finally:
