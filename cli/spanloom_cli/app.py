@@ -5,6 +5,7 @@ from __future__ import annotations
 import typer
 
 from spanloom_cli.commands.audit import audit
+from spanloom_cli.commands.backup import backup, restore
 from spanloom_cli.commands.canary import canary
 from spanloom_cli.commands.dbt import PASS_THROUGH, dbt
 from spanloom_cli.commands.dead_letters import dead_letters
@@ -13,10 +14,12 @@ from spanloom_cli.commands.expire import expire
 from spanloom_cli.commands.export import export
 from spanloom_cli.commands.keys import keys
 from spanloom_cli.commands.members import members
+from spanloom_cli.commands.migrate import migrate
 from spanloom_cli.commands.prices import prices
 from spanloom_cli.commands.projects import projects
 from spanloom_cli.commands.redact import redact
 from spanloom_cli.commands.refresh import refresh
+from spanloom_cli.commands.schema import schema
 from spanloom_cli.commands.scrub import scrub
 from spanloom_cli.commands.serve import serve, worker
 from spanloom_cli.commands.sign_in import sign_in
@@ -37,6 +40,9 @@ app.command()(sql)
 app.command()(export)
 app.add_typer(serve, name="serve")
 app.command()(worker)
+app.command()(migrate)
+app.command()(backup)
+app.command()(restore)
 app.command()(sign_in)
 app.add_typer(projects, name="projects")
 app.add_typer(keys, name="keys")
@@ -49,3 +55,4 @@ app.command()(canary)
 app.command()(scrub)
 app.command()(erase)
 app.command()(expire)
+app.command()(schema)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
-from spanloom_core.prices.publish import register_names
-
 from spanloom_core.control.projects import Project, get_project
+from spanloom_core.prices.publish import register_names
 from spanloom_core.redaction_policy import RedactionPolicy
 from spanloom_core.stores import Stores
 from spanloom_ingestion.model import Batch
