@@ -11,6 +11,8 @@ spanloom:
       user: "{{ env_var('SPANLOOM_DBT_USER') }}"
       password: "{{ env_var('DBT_ENV_SECRET_SPANLOOM_PASSWORD') }}"
       schema: gold
+      cluster: "{{ env_var('SPANLOOM_DBT_CLUSTER', '') }}"
+      custom_settings: "{{ env_var('SPANLOOM_DBT_SETTINGS', '{}') | as_native }}"
       threads: 2
       check_exchange: false
       send_receive_timeout: 3600

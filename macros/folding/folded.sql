@@ -15,6 +15,7 @@
     {%- set table = this.incorporate(type='table') -%}
     {%- set exists = load_cached_relation(this) is not none -%}
     {%- set revision = config.get('meta').get('revision', 1) | string -%}
+    {%- set order_by = config.require('order_by') -%}
     {%- set progress = spanloom.read_progress() -%}
 
     {% if not exists or should_full_refresh() or progress.revision != revision %}
@@ -22,10 +23,13 @@
         {% if exists and config.get('meta').get('outlives_spans') %}
             {% do spanloom.add_new_columns(table, sql) %}
         {% else %}
-            {% do run_query(spanloom.create_folded_table(table, sql)) %}
+            {% do run_query(spanloom.create_storage(table, sql, config.require('partition_by'), order_by)) %}
             {% for index in config.get('indexes', []) %}
-                {% do run_query('alter table ' ~ table ~ ' add index ' ~ index.name ~ ' ' ~ index.definition) %}
+                {% do spanloom.alter_storage(table, 'add index ' ~ index.name ~ ' ' ~ index.definition) %}
             {% endfor %}
+        {% endif %}
+        {% if spanloom.cluster_name() %}
+            {% do run_query(spanloom.create_distributed(table, order_by)) %}
         {% endif %}
         {% do spanloom.record_progress(revision) %}
     {% endif %}
@@ -99,20 +103,9 @@
 {% endmacro %}
 
 
-{# Choices of table engine are made here and nowhere else. #}
-{% macro create_folded_table(table, sql) %}
-    create or replace table {{ table }}
-    engine = ReplacingMergeTree(folded_at, is_deleted)
-    partition by {{ config.require('partition_by') }}
-    order by ({{ config.require('order_by') | join(', ') }})
-    settings index_granularity = 2048, fsync_after_insert = 1, fsync_part_directory = 1
-    empty as select *, toUInt8(0) as is_deleted, toDateTime64(0, 6, 'UTC') as folded_at from ({{ sql }})
-{% endmacro %}
-
-
 {% macro add_new_columns(table, sql) %}
     {% set present = run_query('describe table ' ~ table).columns['name'].values() %}
     {% for column in run_query('describe (' ~ sql ~ ')').rows if column['name'] not in present %}
-        {% do run_query('alter table ' ~ table ~ ' add column ' ~ column['name'] ~ ' ' ~ column['type']) %}
+        {% do spanloom.alter_storage(table, 'add column if not exists ' ~ column['name'] ~ ' ' ~ column['type']) %}
     {% endfor %}
 {% endmacro %}

@@ -23,8 +23,8 @@ def test_a_redelivered_span_counts_once_everywhere(shop):
     shop.send(call)
     yield
     shop.send(call)
-    yield
     assert len(shop.rows("bronze.spans", "span_id")) == 3
+    yield
     silver = ["spans", "calls", "traces", "conversations"]
     gold = ["app_daily", "app_hourly", "chargeback"]
     for relation in [f"silver.{name}" for name in silver] + [f"gold.{name}" for name in gold]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -12,10 +13,12 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from blake3 import blake3
-from filelock import FileLock
 
+from spanloom_core.control.locks import exclusively
 from spanloom_core.errors import SpanloomError
 from spanloom_core.settings import Settings
+from spanloom_core.stores import Stores
+from spanloom_core.warehouse.cluster import SESSION_SETTINGS
 
 if TYPE_CHECKING:
     from dbt.cli.main import dbtRunnerResult
@@ -57,6 +60,8 @@ def dbt_environment(settings: Settings, project: Path | None = None) -> dict[str
         "SPANLOOM_DBT_PORT": str(url.port or (8443 if secure else 8123)),
         "SPANLOOM_DBT_SECURE": str(secure),
         "SPANLOOM_DBT_USER": unquote(url.username or "default"),
+        "SPANLOOM_DBT_CLUSTER": settings.clickhouse_cluster or "",
+        "SPANLOOM_DBT_SETTINGS": json.dumps(SESSION_SETTINGS if settings.clickhouse_cluster else {}),
         "DBT_ENV_SECRET_SPANLOOM_PASSWORD": unquote(url.password or ""),  # dbt hides these from its logs
         "DBT_TARGET_PATH": str(work_dir(settings, project) / "target"),
         "DBT_LOG_PATH": str(work_dir(settings, project) / "logs"),
@@ -67,9 +72,17 @@ def dbt_environment(settings: Settings, project: Path | None = None) -> dict[str
     }
 
 
-def dbt_lock(settings: Settings, project: Path | None = None) -> FileLock:
-    """Hold this around any dbt command that writes. It is released if its holder is killed."""
-    return FileLock(work_dir(settings, project) / "run.lock")
+@contextmanager
+def dbt_lock(
+    settings: Settings, project: Path | None = None, on_wait: Callable[[], None] = lambda: None
+) -> Iterator[None]:
+    """Hold this around any dbt command that writes. It holds across machines, and ends if its holder is killed."""
+    stores = Stores(settings)
+    try:
+        with exclusively(stores, "dbt-analysts" if project else "dbt", on_wait):
+            yield
+    finally:
+        stores.control.dispose()
 
 
 def run_dbt(

@@ -14,7 +14,7 @@ RUN_SELECTION = ("--exclude", "config.materialized:view")
 
 def ensure_models(settings: Settings) -> None:
     """Creates or upgrades the views and tables if the dbt project has changed. The next run fills them."""
-    warehouse = Warehouse(settings.warehouse_url)
+    warehouse = Stores(settings).warehouse
     built = warehouse.rows("SELECT revision FROM bronze.model_progress FINAL WHERE model = 'project'")
     if built == [{"revision": project_fingerprint()}]:
         return

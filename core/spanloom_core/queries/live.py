@@ -9,21 +9,11 @@ from spanloom_core.access import Scope
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.queries.apps import AppRow
 from spanloom_core.queries.figures import REQUEST_SUMS, USAGE_SUMS, Requests, Usage
+from spanloom_core.queries.views import subquery
 from spanloom_core.warehouse.client import Warehouse
 
 MAX_MINUTES = 60
 CLOCK_SKEW = timedelta(minutes=1)  # an app's clock may run ahead of ours
-LIVE = f"""
-    SELECT grouping(minute) AS is_all_minutes, grouping(app) AS is_all_apps, minute, project, app,
-        {REQUEST_SUMS}, {USAGE_SUMS}
-    FROM silver.live_minutes(
-        projects = {{projects:Array(String)}},
-        since = {{since:DateTime64(6, 'UTC')}},
-        until = {{until:DateTime64(6, 'UTC')}}
-    ) AS figures
-    GROUP BY GROUPING SETS ((), (project, app), (minute))
-    ORDER BY minute, project, app
-"""
 
 
 @dataclass(frozen=True)
@@ -42,7 +32,14 @@ def live_figures(warehouse: Warehouse, scope: Scope, minutes: int = 5) -> Live:
         raise InvalidInputError(f"`minutes` must be between 1 and {MAX_MINUTES}.")
     now = datetime.now(UTC)
     since = now - timedelta(minutes=minutes)
-    rows = warehouse.rows(LIVE, scope.params | {"since": since, "until": now + CLOCK_SKEW})
+    sql = f"""
+        SELECT grouping(minute) AS is_all_minutes, grouping(app) AS is_all_apps, minute, project, app,
+            {REQUEST_SUMS}, {USAGE_SUMS}
+        FROM {subquery(warehouse, "silver.live_minutes")} AS figures
+        GROUP BY GROUPING SETS ((), (project, app), (minute))
+        ORDER BY minute, project, app
+    """
+    rows = warehouse.rows(sql, scope.params | {"since": since, "until": now + CLOCK_SKEW})
     [total] = [row for row in rows if row["is_all_minutes"] and row["is_all_apps"]]
     return Live(
         since=since,

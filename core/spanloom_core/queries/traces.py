@@ -12,11 +12,10 @@ from typing import Any, Literal
 
 from spanloom_core.access import Scope
 from spanloom_core.queries.figures import Usage, dollars
+from spanloom_core.queries.views import subquery
 from spanloom_core.warehouse.client import Warehouse
 
 TRACE_ID = re.compile(r"[0-9a-fA-F]{32}")
-THIS_TRACE = "projects = {projects:Array(String)}, trace_id = {trace_id:String}"
-BETWEEN = THIS_TRACE + ", first = {first:UInt32}, last = {last:UInt32}"
 Thumb = Literal["up", "down"]
 
 
@@ -113,7 +112,7 @@ def get_trace(warehouse: Warehouse, scope: Scope, trace_id: str) -> Trace | None
     if not TRACE_ID.fullmatch(trace_id):
         return None
     places = warehouse.rows(
-        f"SELECT * FROM silver.trace_place({THIS_TRACE}) ORDER BY project LIMIT 1",  # two projects may share an id
+        f"SELECT * FROM {subquery(warehouse, 'silver.trace_place')} ORDER BY project LIMIT 1",  # ids may repeat
         scope.params | {"trace_id": trace_id},
     )
     if not places:
@@ -121,8 +120,8 @@ def get_trace(warehouse: Warehouse, scope: Scope, trace_id: str) -> Trace | None
     [place] = places
     params = {"projects": [place["project"]], "trace_id": trace_id, "first": place["first"], "last": place["last"]}
     # Planning the counting rule takes longer than all the rest, so it is left out once a run has applied it.
-    views = ["modelled_trace", "live_trace"] if place["is_modelled"] else ["live_trace"]
-    found = (row for view in views for row in warehouse.rows(f"SELECT * FROM silver.{view}({BETWEEN})", params))
+    views = ["silver.modelled_trace", "silver.live_trace"] if place["is_modelled"] else ["silver.live_trace"]
+    found = (row for view in views for row in warehouse.rows(f"SELECT * FROM {subquery(warehouse, view)}", params))
     if (row := next(found, None)) is None:
         return None
     spans = [TraceSpan.of(dict(zip(row["span_fields"], values, strict=True))) for values in row["span_rows"]]

@@ -11,18 +11,13 @@ from typing import Any
 from spanloom_core.access import Scope
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.queries.figures import USAGE_SUMS, Usage, window
+from spanloom_core.queries.views import subquery
 from spanloom_core.warehouse.client import Warehouse
 
 MAX_ROWS = 100_000
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-USAGE_BETWEEN = """gold.usage_between(
-    projects = {projects:Array(String)}, dimensions = {dimensions:Array(String)},
-    start = {start:DateTime64(6, 'UTC')}, end = {end:DateTime64(6, 'UTC')},
-    hours_start = {hours_start:DateTime('UTC')}, hours_end = {hours_end:DateTime('UTC')},
-    days_start = {days_start:Date}, days_end = {days_end:Date}
-)"""
 
 
 class Dimension(Enum):
@@ -71,7 +66,7 @@ def usage(
     rows = bounded_rows(
         warehouse,
         f"""SELECT {", ".join([*columns, "sum(figures.spans) AS spans", USAGE_SUMS])}
-        FROM {USAGE_BETWEEN} AS figures WHERE {condition} {grouped_by(columns)}""",
+        FROM {subquery(warehouse, "gold.usage_between")} AS figures WHERE {condition} {grouped_by(columns)}""",
         scope.params | values | _grains(start, end) | {"dimensions": [*columns, *values]},
     )
     return [

@@ -1,0 +1,46 @@
+"""Usage, app figures and live figures over GraphQL."""
+
+import json
+
+from websockets.sync.client import connect
+
+from tests.support.otlp import chat_span, trace_request
+
+WINDOW = 'start: "2020-01-01T00:00:00Z", end: "2040-01-01T00:00:00Z"'
+
+
+def test_figures_are_live_at_once_and_in_the_marts_after_a_refresh(platform, tenant):
+    tenant.send(trace_request([chat_span(), chat_span(error="overloaded")], app="faq"))
+    figures = "requests { count errorRate } usage { llmCalls costUsd }"
+    live = tenant.query(f"{{ live {{ apps {{ app {figures} }} }} }}")["live"]["apps"]
+    assert [(row["app"], row["requests"]) for row in live] == [("faq", {"count": 2, "errorRate": 0.5})]
+
+    platform.run("refresh")
+    modelled = tenant.query(
+        f"""{{
+            appFigures({WINDOW}) {{ app {figures} }}
+            chargeback({WINDOW}) {{ app usage {{ llmCalls costUsd }} }}
+            usage({WINDOW}, groupBy: [MODEL], where: {{ apps: ["other"] }}) {{ model }}
+            modelledUntil
+        }}"""
+    )
+    assert modelled["appFigures"] == live
+    assert modelled["chargeback"] == [{"app": "faq", "usage": live[0]["usage"]}]
+    assert modelled["usage"] == []
+    assert modelled["modelledUntil"] is not None
+
+
+def test_the_subscription_shows_a_span_that_arrives_after_it_began(tenant):
+    url = str(tenant.http.base_url.copy_with(scheme="ws", path="/graphql"))
+    with connect(url, subprotocols=["graphql-transport-ws"], proxy=None) as socket:
+
+        def calls():
+            return json.loads(socket.recv(timeout=120))["payload"]["data"]["live"]["usage"]["llmCalls"]
+
+        socket.send(json.dumps({"type": "connection_init", "payload": {"Authorization": f"Bearer {tenant.key}"}}))
+        assert json.loads(socket.recv(timeout=120))["type"] == "connection_ack"
+        query = "subscription { live { usage { llmCalls } } }"
+        socket.send(json.dumps({"id": "1", "type": "subscribe", "payload": {"query": query}}))
+        assert calls() == 0
+        tenant.send(trace_request([chat_span()]))
+        assert any(calls() == 1 for _ in range(30))
