@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from spanloom_core.access import CANARY_PROJECT
 from spanloom_core.queries.apps import Bucket, app_figures
-from spanloom_core.queries.usage import Dimension, chargeback
+from spanloom_core.queries.usage import Dimension, chargeback, modelled_until
 from spanloom_ingestion.model import Tokens
 from spanloom_ingestion.otlp import read_request
 from tests.support.otlp import captures
@@ -142,10 +142,9 @@ def test_times_days_and_prices_are_in_utc_whatever_the_zone(shop):
 
 @across_runs
 def test_a_span_that_commits_after_a_run_has_passed_its_stamp_is_not_missed(shop):
-    root, stamp = step(), datetime.now(UTC)
-    shop.send(root, ingested_at=stamp)
+    shop.send(root := step())
     yield
-    shop.send(chat(root), ingested_at=stamp)
+    shop.send(chat(root), ingested_at=modelled_until(shop.warehouse) - timedelta(seconds=1))
     yield
     assert shop.total().llm_calls == 1
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from spanloom_core.access import Scope
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.queries.figures import EARLIEST, LATEST, window
+from spanloom_core.queries.previews import Search
 from spanloom_core.queries.traces import TRACE_ID, Thumb, TraceSummary
 from spanloom_core.warehouse.client import Warehouse
 
@@ -66,6 +67,7 @@ class TraceFilter:
     tag: str | None = None
     min_latency_ms: float | None = None
     trace_ids: Sequence[str] | None = None  # hex
+    search: Search | None = None
 
 
 @dataclass(frozen=True)
@@ -76,15 +78,28 @@ class TracePage:
 
 
 def list_traces(
-    warehouse: Warehouse, scope: Scope, where: TraceFilter, first: int = 50, after: str | None = None
+    warehouse: Warehouse,
+    scope: Scope,
+    where: TraceFilter,
+    first: int = 50,
+    after: str | None = None,
+    sift: Callable[[list[TraceSummary]], list[TraceSummary]] = list,
 ) -> TracePage:
+    """`sift` returns those that may be shown, by what the warehouse does not know. Others take their places."""
     if not 1 <= first <= MAX_PAGE_SIZE:
         raise InvalidInputError(f"`first` must be between 1 and {MAX_PAGE_SIZE}.")
-    found = _find(warehouse, scope, where, first + 1, _decode(after) if after else None)
-    summaries = _summaries(warehouse, scope, found[:first])
-    # A run in between may have moved a trace, which then shows at its new place.
-    shown = [position for position in found[:first] if position[1:] in summaries]
-    return TracePage([summaries[position[1:]] for position in shown], list(map(_encode, shown)), len(found) > first)
+    shown: dict[Position, TraceSummary] = {}
+    last, count = _decode(after) if after else None, first + 1
+    while len(shown) <= first:
+        found = _find(warehouse, scope, where, count, last)
+        summaries = {(each.id, each.project): each for each in sift(_summaries(warehouse, scope, found))}
+        # A run in between may have moved a trace, which then shows at its new place.
+        shown |= {position: summaries[position[1:]] for position in found if position[1:] in summaries}
+        if len(found) < count:
+            break
+        last, count = found[-1], MAX_PAGE_SIZE
+    page = list(shown)[:first]
+    return TracePage([shown[position] for position in page], list(map(_encode, page)), len(shown) > first)
 
 
 def _find(warehouse: Warehouse, scope: Scope, where: TraceFilter, count: int, after: Position | None) -> list[Position]:
@@ -93,6 +108,10 @@ def _find(warehouse: Warehouse, scope: Scope, where: TraceFilter, count: int, af
     conditions = ["project IN {projects:Array(String)}", BETWEEN, *(CONDITIONS[name] for name in params)]
     if where.trace_ids is not None:
         params["trace_ids"] = [trace_id for trace_id in where.trace_ids if TRACE_ID.fullmatch(trace_id)]
+    if where.search is not None:
+        has_words, values = where.search.condition()
+        conditions.append(has_words)
+        params |= values
     start, end = window(where.start or EARLIEST, where.end or LATEST)
     [stored] = warehouse.rows(
         """SELECT toUnixTimestamp64Nano(min(start_time)) AS oldest, toUnixTimestamp64Nano(max(start_time)) AS newest
@@ -119,9 +138,9 @@ def _find(warehouse: Warehouse, scope: Scope, where: TraceFilter, count: int, af
     return found
 
 
-def _summaries(warehouse: Warehouse, scope: Scope, positions: list[Position]) -> dict[tuple[str, str], TraceSummary]:
+def _summaries(warehouse: Warehouse, scope: Scope, positions: list[Position]) -> list[TraceSummary]:
     if not positions:
-        return {}
+        return []
     rows = warehouse.rows(
         """SELECT * FROM silver.traces
         WHERE project IN {projects:Array(String)}
@@ -133,7 +152,7 @@ def _summaries(warehouse: Warehouse, scope: Scope, positions: list[Position]) ->
             "trace_ids": [trace_id for _, trace_id, _ in positions],
         },
     )
-    return {(summary.id, summary.project): summary for summary in map(TraceSummary.of, rows)}
+    return list(map(TraceSummary.of, rows))
 
 
 def _nanoseconds(moment: datetime) -> int:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
 from typing import Any, Literal
 
 from spanloom_core.access import Scope
@@ -51,7 +50,7 @@ class TraceSummary:
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> TraceSummary:
         made = {"id": row["trace_id"].hex(), "feedback": row["feedback"] or None, "usage": Usage.of(row)}
-        return cls(**{name: row[name] for name in _field_names(cls) if name not in made}, **made)
+        return cls(**{name: row[name] for name in cls.__match_args__ if name not in made}, **made)
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class TraceSpan:
             "cost_usd": dollars(row["cost_usd"]) if row["is_counted"] else None,
             "unpriced_reason": row["unpriced_reason"] if row["is_counted"] else "",
         }
-        return cls(**{name: row[name] for name in _field_names(cls) if name not in made}, **made)
+        return cls(**{name: row[name] for name in cls.__match_args__ if name not in made}, **made)
 
 
 @dataclass(frozen=True)
@@ -126,8 +125,3 @@ def get_trace(warehouse: Warehouse, scope: Scope, trace_id: str) -> Trace | None
         return None
     spans = [TraceSpan.of(dict(zip(row["span_fields"], values, strict=True))) for values in row["span_rows"]]
     return Trace(TraceSummary.of(row), sorted(spans, key=lambda span: (span.start_time, span.id)))
-
-
-@cache
-def _field_names(shape: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(shape))
