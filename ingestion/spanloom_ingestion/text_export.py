@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -14,7 +15,7 @@ import pyarrow as pa
 from spanloom_core.control.projects import get_project
 from spanloom_core.control.tombstones import find_tombstones
 from spanloom_core.stores import Stores
-from spanloom_core.text.reader import read_text_of_traces
+from spanloom_core.text.reader import SpanText, read_text_of_traces
 from spanloom_ingestion.model import Text
 from spanloom_ingestion.otlp import merge_log_text
 
@@ -23,6 +24,12 @@ TRACE_FIELDS = ("input", "output")
 SPANS_AT_ONCE = 1_000
 TRACES_AT_ONCE = 200
 CLOCK_SKEW = timedelta(days=1)  # between a span and its log records
+LAST_ENDED_FIRST = """
+    SELECT trace_id, span_id FROM bronze.spans
+    WHERE project = {project:String} AND trace_id IN arrayMap(id -> toFixedString(unhex(id), 16), {ids:Array(String)})
+        AND start_time BETWEEN {first:DateTime64(6, 'UTC')} AND {last:DateTime64(6, 'UTC')} + INTERVAL 1 SECOND
+    ORDER BY end_time DESC, start_time
+"""
 
 Row = dict[str, Any]
 
@@ -55,24 +62,37 @@ def _identities(batch: pa.RecordBatch) -> list[Row]:
 def _texts(stores: Stores, project: str, rows: Sequence[Row]) -> Iterator[Text]:
     trace_ids = {row["trace_id"] for row in rows}
     span_ids = {row["span_id"] for row in rows if "span_id" in row}
-    between = (min(row["start_time"] for row in rows) - CLOCK_SKEW, max(row["end_time"] for row in rows) + CLOCK_SKEW)
+    first, last = min(row["start_time"] for row in rows), max(row["end_time"] for row in rows)
+    endings = {} if span_ids else _spans_last_ended_first(stores, project, trace_ids, first, last)
+    between = (first - CLOCK_SKEW, last + CLOCK_SKEW)
     stored = read_text_of_traces(stores, get_project(stores.control, project), trace_ids, span_ids or None, between)
     erased = find_tombstones(stores.control, project, trace_ids, {row["user_hash"] for row in rows})
     for row in rows:
         user_erased_at = erased.users.get(row["user_hash"])
         is_erased = row["trace_id"] in erased.traces or (user_erased_at and row["start_time"] <= user_erased_at)
         spans = {} if is_erased else stored.get(row["trace_id"], {})
-        if span_ids:
-            spans = {row["span_id"]: spans[row["span_id"]]} if row["span_id"] in spans else {}
-        texts = [merge_log_text(Text(**span.own or {}), [Text(**log) for log in span.logs]) for span in spans.values()]
-        yield texts[0] if len(texts) == 1 else _question_and_answer(texts)
+        yield _merged(spans.get(row["span_id"])) if span_ids else _question_and_answer(spans, endings[row["trace_id"]])
 
 
-def _question_and_answer(texts: Sequence[Text]) -> Text:
-    """The first span's own if it has them, as a root often does. Otherwise the first input and the last output."""
-    inputs = (text.input for text in texts if text.input is not None)
-    outputs = (text.output for text in (*texts[:1], *reversed(texts)) if text.output is not None)
+def _spans_last_ended_first(
+    stores: Stores, project: str, trace_ids: Collection[bytes], first: datetime, last: datetime
+) -> dict[bytes, list[bytes]]:
+    params = {"project": project, "ids": [trace_id.hex() for trace_id in trace_ids], "first": first, "last": last}
+    by_trace = defaultdict(list)
+    for row in stores.warehouse.rows(LAST_ENDED_FIRST, params):
+        by_trace[row["trace_id"]].append(row["span_id"])
+    return by_trace
+
+
+def _question_and_answer(spans: Mapping[bytes, SpanText], last_ended_first: Sequence[bytes]) -> Text:
+    """The first input and the last output, which are the root's if it has them."""
+    inputs = (found for span in spans.values() if (found := _merged(span).input) is not None)
+    outputs = (found for span_id in last_ended_first if (found := _merged(spans.get(span_id)).output) is not None)
     return Text(input=next(inputs, None), output=next(outputs, None))
+
+
+def _merged(span: SpanText | None) -> Text:
+    return merge_log_text(Text(**span.own or {}), [Text(**log) for log in span.logs]) if span else Text()
 
 
 def _json(value: object) -> str | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from spanloom_cli.options import DataDir, load_settings, open_stores
+from spanloom_core.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from spanloom_core.settings import Settings
@@ -24,6 +25,8 @@ def dbt(context: typer.Context, data_dir: DataDir = None) -> None:
     words = context.args or ["--help"]
     if words == ["init"]:
         _init(load_settings(data_dir))
+    elif words[0] == "init":  # dbt's own would rewrite the installed profile
+        raise InvalidInputError("`spanloom dbt init` takes no arguments. SPANLOOM_ANALYSTS_DIR names the folder.")
     elif {"--version", "-V", "-v"} & {*words}:  # dbt would ask PyPI for its newest release
         typer.echo(f"dbt-core {version('dbt-core')}, dbt-clickhouse {version('dbt-clickhouse')}")
     elif {"--help", "-h"} & {*words}:
@@ -39,8 +42,6 @@ def _init(settings: Settings) -> None:
 
 
 def _run(settings: Settings, words: list[str]) -> None:
-    from filelock import Timeout
-
     from spanloom_core.analysts.project import find_project, link_package, refuse_shadowing
     from spanloom_core.modelling import dbt_environment, dbt_lock, project_dir
 
@@ -56,13 +57,13 @@ def _run(settings: Settings, words: list[str]) -> None:
             refuse_shadowing(theirs)
             locks = [theirs, None]  # ours last, so that our runs never wait behind a wait for theirs
     with ExitStack() as held:
-        for lock in (dbt_lock(settings, project) for project in locks):
-            try:
-                held.enter_context(lock.acquire(timeout=0))
-            except Timeout:
-                typer.echo("Waiting for a dbt run that is under way.", err=True)
-                held.enter_context(lock)
+        for project in locks:
+            held.enter_context(dbt_lock(settings, project, _say_waiting))
         _hand_over(words)
+
+
+def _say_waiting() -> None:
+    typer.echo("Waiting for a dbt run that is under way.", err=True)
 
 
 def _hand_over(words: list[str]) -> None:

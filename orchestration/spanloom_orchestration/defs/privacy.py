@@ -67,10 +67,9 @@ def scrub_text(context: dg.OpExecutionContext, config: Scrub, stores: StoresReso
         target = f"{window.start.isoformat()}/{window.end.isoformat()}"
         audit_writer(stores.control).record("Dagster", action, target, get_project(stores.control, config.project).name)
         if config.delete:
-            context.log.info(f"Deleted {delete_text(stores, config.project, window):,} records of text.")
+            context.add_output_metadata({"deleted": delete_text(stores, config.project, window)})
         else:
-            scrubbed = redact_again(stores, config.project, window)
-            context.log.info(f"Changed {scrubbed.changed:,} texts, and withheld {scrubbed.withheld:,}.")
+            context.add_output_metadata(vars(redact_again(stores, config.project, window)))
 
 
 def _window(config: Scrub) -> Window:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import logging
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,13 @@ from spanloom_core.settings import Settings
 TICK_DAYS = {"purge_after_days": {"skipped": 1, "success": 7, "failure": 7, "started": 7}}
 
 
+def log_only_trouble() -> None:
+    """Dagster's loggers set their own levels, and would write several lines for every tick."""
+    warnings.filterwarnings("ignore", category=dg.BetaWarning)  # about its own calls
+    for handler in logging.getLogger().handlers:
+        handler.setLevel(logging.WARNING)
+
+
 def dagster_home(settings: Settings) -> Path:
     home = settings.make_data_dir() / "dagster"
     home.mkdir(exist_ok=True)
@@ -23,9 +32,10 @@ def dagster_home(settings: Settings) -> Path:
 def open_instance(home: Path) -> dg.DagsterInstance:
     config = {
         "telemetry": {"enabled": False},
+        "python_logs": {"python_log_level": "WARNING"},  # a run's events are stored; they need not be printed too
         "nux": {"enabled": False},
         "run_launcher": _component("spanloom_orchestration.service.launcher", "ChildLauncher"),
-        "run_coordinator": _component("dagster", "DefaultRunCoordinator"),
+        "run_coordinator": _component("dagster._core.run_coordinator", "DefaultRunCoordinator"),
         # The default leaves a file behind for every run, even a deleted one.
         "event_log_storage": _component(
             "dagster._core.storage.event_log", "ConsolidatedSqliteEventLogStorage", base_dir=str(home / "events")

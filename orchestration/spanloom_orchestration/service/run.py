@@ -15,6 +15,9 @@ def main(run_id: str) -> None:
     from dagster._core.execution.api import execute_run
     from dagster._utils.hosted_user_process import recon_job_from_origin
 
+    from spanloom_orchestration.service.instance import log_only_trouble
+
+    log_only_trouble()
     with dg.DagsterInstance.get() as instance:
         run = instance.get_run_by_id(run_id)
         if run and run.job_code_origin:

@@ -24,7 +24,7 @@ from spanloom_core.errors import SpanloomError
 from spanloom_core.ports import LOOPBACK
 from spanloom_core.settings import Settings
 from spanloom_orchestration.manifest import manifest_path
-from spanloom_orchestration.service.instance import dagster_home, open_instance
+from spanloom_orchestration.service.instance import dagster_home, log_only_trouble, open_instance
 from spanloom_orchestration.service.launcher import ChildLauncher
 from spanloom_orchestration.service.local_only import local_only
 
@@ -35,6 +35,7 @@ DEFINITIONS = LoadableTargetOrigin(
 
 
 def serve_dagster(settings: Settings) -> None:
+    log_only_trouble()
     home = dagster_home(settings)
     os.environ.update(settings.child_environment(), DAGSTER_HOME=str(home), DAGSTER_DISABLE_TELEMETRY="1")
     with ExitStack() as running:

@@ -1,0 +1,82 @@
+import dagster as dg
+import pytest
+
+from spanloom_core.stores import Stores
+from spanloom_orchestration import manifest
+from spanloom_orchestration.definitions import build_definitions
+from spanloom_orchestration.defs.privacy import scrub
+from spanloom_orchestration.runs import forget_old_runs, masked_errors, request_run
+from tests.support.otlp import chat_span, trace_request
+
+
+@dg.op
+def idle():
+    pass
+
+
+@dg.job
+def idling():
+    idle()
+
+
+@pytest.fixture
+def instance():
+    with dg.DagsterInstance.ephemeral() as opened:
+        yield opened
+
+
+def test_definitions_load_and_parse_the_project_only_once(platform, monkeypatch):
+    stores = Stores(platform.settings)
+    manifest.manifest_path(stores.settings)
+    monkeypatch.delattr(manifest, "run_dbt")
+
+    definitions = build_definitions(stores)
+
+    dg.Definitions.validate_loadable(definitions)
+    graph = definitions.resolve_asset_graph()
+    assert dg.AssetKey(["gold", "usage_daily"]) in graph.get(dg.AssetKey(["gold", "chargeback"])).parent_keys
+    assert {sensor.name for sensor in definitions.sensors} == {"new_data", "analysts_changes", "canary"}
+
+
+def test_no_run_is_requested_during_another_or_just_after_it(instance):
+    assert isinstance(request_run(instance, "idling", 60), dg.RunRequest)
+    run = instance.create_run_for_job(idling)
+    assert isinstance(request_run(instance, "idling"), dg.SkipReason)
+    instance.report_run_failed(run)
+    assert isinstance(request_run(instance, "idling", 60), dg.SkipReason)
+    assert isinstance(request_run(instance, "idling"), dg.RunRequest)
+
+
+def test_only_the_newest_runs_and_those_under_way_are_kept(instance):
+    under_way, *ended = [instance.create_run_for_job(idling) for _ in range(5)]
+    for run in ended:
+        instance.report_run_failed(run)
+    forget_old_runs(instance, kept=2)
+    assert set(instance.get_run_ids()) == {run.run_id for run in (under_way, *ended[-2:])}
+
+
+def test_a_librarys_error_message_is_not_stored(instance):
+    secret = "hunter2"
+
+    @dg.op
+    def failing():
+        with masked_errors():
+            raise ValueError(secret)
+
+    @dg.job
+    def leaky():
+        failing()
+
+    result = leaky.execute_in_process(instance=instance, raise_on_error=False)
+    stored = str(instance.all_logs(result.run_id))
+    assert "ValueError" in stored
+    assert secret not in stored
+
+
+def test_the_scrub_job_deletes_the_text_of_its_range(platform, tenant):
+    call = chat_span()
+    tenant.send(trace_request([call]))
+    assert tenant.trace(call.trace_id)["spans"]["nodes"][0]["input"]
+    config = {"project": tenant.project, "start": "2020-01-01", "end": "2040-01-01", "delete": True}
+    scrub.execute_in_process({"ops": {"scrub_text": {"config": config}}}, resources={"stores": platform.stores})
+    assert tenant.trace(call.trace_id)["spans"]["nodes"][0]["input"] is None
