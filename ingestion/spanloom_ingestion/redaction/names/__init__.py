@@ -10,7 +10,7 @@ from spanloom_ingestion.redaction.names.words import Indices
 
 __all__ = ["MODEL_VERSION", "find_names"]
 
-MODEL_VERSION = "2"
+MODEL_VERSION = "3"
 
 
 @cache

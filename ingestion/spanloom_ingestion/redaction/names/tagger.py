@@ -9,10 +9,10 @@ from spanloom_ingestion.redaction.names.model import Model, Scores
 from spanloom_ingestion.redaction.names.words import MARGIN, REACH, Indices, Mask, Words
 
 # The log-odds that a word needs. It needs less beside a name, or if its text has it in a sure name.
-THRESHOLD = -1.0
+THRESHOLD = -1.1
 LOWER_CASE_THRESHOLD = -0.4
 TOUCHING_THRESHOLD = -3.0
-REPEATED_THRESHOLD = -4.0
+REPEATED_THRESHOLD = -3.0
 SURE = 2.0
 
 MAX_ROUNDS = 8

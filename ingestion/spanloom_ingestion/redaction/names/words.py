@@ -71,7 +71,7 @@ class Words:
         opening = np.flatnonzero(self.data == ord("<"))
         if not len(opening):
             return opening
-        found = self.starts.searchsorted(opening)
+        found: Indices = self.starts.searchsorted(opening)
         found = found[(self.starts[found] == opening + 1) & (self.data[self.ends[found]] == ord(">"))]
         found = found[(self.initials[found] == WORD | UPPER) & (self.later_flags(found) & ~CODE == UPPER)]
         self.starts[found] -= 1
