@@ -74,10 +74,15 @@ def change(document: str, /, **variables: Any) -> dict[str, Any] | None:
     except UnauthenticatedError as error:
         fail(error)
     except ApiError as error:
-        st.error(plain(str(error)))
+        _explain(error)
         return None
-    st.session_state["changes"] = uuid4().hex
+    forget()
     return data
+
+
+def forget() -> None:
+    """Have `load` read afresh."""
+    st.session_state["changes"] = uuid4().hex
 
 
 def fail(error: ApiError) -> NoReturn:
@@ -85,8 +90,13 @@ def fail(error: ApiError) -> NoReturn:
         st.warning("Your sign-in has ended.")
         st.html('<a href="/sign-in">Sign in again</a>')
     else:
-        st.error(plain(str(error)))
+        _explain(error)
     st.stop()
+
+
+def _explain(error: ApiError) -> None:
+    """Line by line, as a file's faults are listed one to a line."""
+    st.error("  \n".join(map(plain, str(error).splitlines())))
 
 
 @st.cache_data(ttl=CACHE_SECONDS, max_entries=500, show_spinner=False)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import streamlit as st
 
 from spanloom import ApiError
-from spanloom_dashboard import data
+from spanloom_dashboard import data, notices, url
 from spanloom_dashboard.config import Config
 from spanloom_dashboard.text import plain
-from spanloom_dashboard.views import settings
+from spanloom_dashboard.views import cost, health, prices, settings, traces
 
-FIRST = ("demo", "default")  # the project shown when the URL names none
+STYLE = Path(__file__).with_name("style.css")
+FIRST = (notices.DEMO, "default")  # the project shown when the URL names none
 SIGN_OUT = """<form method="post" action="/sign-out"><button style="font: inherit; color: inherit; background: none;
 border: 1px solid #8886; border-radius: .5rem; padding: .25rem .75rem; cursor: pointer">Sign out</button></form>"""
 
@@ -18,12 +21,18 @@ border: 1px solid #8886; border-radius: .5rem; padding: .25rem .75rem; cursor: p
 def pages() -> list[st.Page]:
     """/ leads to the first. None has a :material: icon, which Streamlit would fetch from Google as the tab's."""
     return [
+        st.Page(cost.page, title="Cost", url_path="cost"),
+        st.Page(traces.page, title="Traces", url_path="traces"),
+        st.Page(prices.page, title="Prices", url_path="prices"),
+        st.Page(health.page, title="Health", url_path="health"),
         st.Page(settings.page, title="Settings", url_path="settings"),
     ]
 
 
 def main(config: Config) -> None:
     st.set_page_config(page_title="Spanloom", layout="wide")
+    st.html(STYLE)
+    st.session_state["api_url"] = config.api_url
     listed = pages()
 
     def home() -> None:
@@ -47,6 +56,7 @@ def main(config: Config) -> None:
     elif (asked := st.query_params.get("project")) not in visitor.roles:
         st.warning(f"You have no role in the project {plain(asked or '')}, or it does not exist. Choose another.")
     else:
+        notices.label_demo()
         page.run()
 
 
@@ -55,6 +65,7 @@ def _choose_project(names: list[str]) -> None:
 
     def follow_choice() -> None:
         st.query_params["project"] = st.session_state["project_chooser"]
+        url.put(trace=None, span=None, after=None)  # these belong to the project that is being left
 
     remembered = st.session_state.get("chosen_project")
     asked = st.query_params.setdefault("project", remembered or next((n for n in FIRST if n in names), names[0]))

@@ -7,12 +7,12 @@ import uvicorn
 from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 
+from spanloom_dashboard.colours import ACCENT
 from spanloom_dashboard.config import Config
 from spanloom_dashboard.gate import Gate
 from spanloom_dashboard.main import main
 from spanloom_dashboard.sign_in import SignIn
 
-ACCENT = "#4f63d2"
 OPTIONS = {
     "server.headless": True,
     "server.fileWatcherType": "none",
@@ -23,6 +23,7 @@ OPTIONS = {
     "client.disableDataExport": True,  # a table's own download would leave no audit record
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
+    "theme.baseFontSize": 15,
     "theme.light.primaryColor": ACCENT,
     "theme.dark.primaryColor": ACCENT,
 }

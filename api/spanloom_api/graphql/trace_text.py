@@ -16,7 +16,7 @@ from spanloom_api.graphql.guard import Call
 from spanloom_core.access import Permission
 from spanloom_core.control.projects import get_project
 from spanloom_core.control.tombstones import find_tombstones
-from spanloom_core.queries.previews import Preview, trace_previews
+from spanloom_core.queries.previews import Preview, Search, trace_previews
 from spanloom_core.queries.traces import TraceSpan, TraceSummary
 from spanloom_core.text.reader import read_span_text
 from spanloom_ingestion.model import Text
@@ -50,11 +50,33 @@ def preview_loader(call: Call) -> DataLoader[TraceSummary, Preview | None]:
 def trace_text_state(call: Call, trace: TraceSummary, had_text: bool, has_text: bool) -> TextState:
     if not call.principal.may(Permission.READ_TEXT, trace.project):
         return TextState.HIDDEN
-    if _is_erased(call, trace):
+    if not unerased(call, [trace]):
         return TextState.ERASED
     if has_text:
         return TextState.STORED
     return TextState.EXPIRED if had_text else TextState.NOT_CAPTURED
+
+
+def search_of(call: Call, words: str) -> Search:
+    """In those projects whose text the caller may read. The words are text too, so the audit log does not get them."""
+    readable = call.principal.scope(Permission.READ_TEXT, call.scope.projects).projects
+    for name in readable:
+        call.audit("searchText", None, name)
+    return Search(words, [get_project(call.stores.control, name) for name in readable])
+
+
+def unerased(call: Call, traces: Sequence[TraceSummary]) -> list[TraceSummary]:
+    """The tombstone comes first, so text is out of reach before its removal has finished."""
+    kept = []
+    for name, own in _by_project(traces).items():
+        users = {trace.user_hash for trace in own if trace.user_hash}
+        erased = find_tombstones(call.stores.control, name, [bytes.fromhex(trace.id) for trace in own], users)
+        for trace in own:
+            user_erased_at = erased.users.get(trace.user_hash)
+            is_of_erased_user = user_erased_at is not None and trace.start_time <= user_erased_at
+            if not is_of_erased_user and bytes.fromhex(trace.id) not in erased.traces:
+                kept.append(trace)
+    return kept
 
 
 def _load_text(call: Call, trace: TraceSummary, spans: Sequence[TraceSpan]) -> list[LoadedText]:
@@ -75,21 +97,16 @@ def _load_text(call: Call, trace: TraceSummary, spans: Sequence[TraceSpan]) -> l
 
 
 def _load_previews(call: Call, traces: Sequence[TraceSummary]) -> list[Preview | None]:
-    by_project: dict[str, list[TraceSummary]] = defaultdict(list)
-    for trace in traces:
-        if call.principal.may(Permission.READ_TEXT, trace.project):
-            by_project[trace.project].append(trace)
+    readable = [trace for trace in traces if call.principal.may(Permission.READ_TEXT, trace.project)]
     found: dict[str, dict[str, Preview]] = defaultdict(dict)
-    for name, own in by_project.items():
+    for name, own in _by_project(unerased(call, readable)).items():
         call.audit("readPreviews", own[0].id if len(own) == 1 else None, name)
-        erased = find_tombstones(call.stores.control, name, [bytes.fromhex(trace.id) for trace in own]).traces
-        previews = trace_previews(call.stores.warehouse, get_project(call.stores.control, name), own)
-        found[name] = {id_: preview for id_, preview in previews.items() if bytes.fromhex(id_) not in erased}
+        found[name] = trace_previews(call.stores.warehouse, get_project(call.stores.control, name), own)
     return [found[trace.project].get(trace.id) for trace in traces]
 
 
-def _is_erased(call: Call, trace: TraceSummary) -> bool:
-    """The tombstone comes first, so text is out of reach before its removal has finished."""
-    users = [trace.user_hash] if trace.user_hash else []
-    found = find_tombstones(call.stores.control, trace.project, [bytes.fromhex(trace.id)], users)
-    return bool(found.traces) or any(trace.start_time <= erased_at for erased_at in found.users.values())
+def _by_project(traces: Sequence[TraceSummary]) -> dict[str, list[TraceSummary]]:
+    grouped = defaultdict(list)
+    for trace in traces:
+        grouped[trace.project].append(trace)
+    return grouped

@@ -15,7 +15,14 @@ from spanloom_api.graphql.copied import copy_of
 from spanloom_api.graphql.guard import Call, query
 from spanloom_api.graphql.paging import PageInfo
 from spanloom_api.graphql.spans import Span, SpanConnection, span_of, span_page
-from spanloom_api.graphql.trace_text import TextState, preview_loader, span_text_loader, trace_text_state
+from spanloom_api.graphql.trace_text import (
+    TextState,
+    preview_loader,
+    search_of,
+    span_text_loader,
+    trace_text_state,
+    unerased,
+)
 from spanloom_api.graphql.usage import Usage
 from spanloom_core.access import Permission, Scope
 from spanloom_core.queries import trace_list
@@ -145,6 +152,11 @@ class TraceFilter:
     tag: str | None = strawberry.field(default=None, description="One of its tags.")
     min_latency_ms: float | None = strawberry.field(default=None, description="It took at least this long.")
     trace_ids: list[strawberry.ID] | None = strawberry.field(default=None, description="It is one of these.")
+    search: str | None = strawberry.field(
+        default=None,
+        description="Whole words, in any case and order, that are all in the previews of its spans' inputs and "
+        "outputs. It needs a role that may read text, and leaves out the projects where the caller has none.",
+    )
 
 
 @strawberry.type
@@ -164,7 +176,9 @@ class TraceQueries:
         first: First = 50,
         after: After = None,
     ) -> TraceConnection:
-        page = trace_list.list_traces(call.stores.warehouse, call.scope, _filter(call, where), first, after)
+        wanted = _filter(call, where)
+        sift = partial(unerased, call) if wanted.search else list[TraceSummary]
+        page = trace_list.list_traces(call.stores.warehouse, call.scope, wanted, first, after, sift)
         loaders = Loaders(call)
         nodes = [trace_of(summary, loaders) for summary in page.traces]
         edges = [TraceEdge(cursor=cursor, node=node) for cursor, node in zip(page.cursors, nodes, strict=True)]
@@ -175,6 +189,8 @@ class TraceQueries:
 def _filter(call: Call, where: TraceFilter | None) -> trace_list.TraceFilter:
     given = dict(vars(where or TraceFilter()))
     user, feedback = given.pop("user"), given.pop("feedback")
+    if words := (given.pop("search") or "").strip():
+        given["search"] = search_of(call, words)
     if user is not None:
         given["user_hashes"] = [user_hasher(call.stores.settings, project)(user) for project in call.scope.projects]
     return trace_list.TraceFilter(**given, feedback=feedback and feedback.value)

@@ -7,7 +7,8 @@ from typing import Any
 import streamlit as st
 
 from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, done, managed, show_done, table, utc
+from spanloom_dashboard.notices import done, show_done
+from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, managed, table, utc
 
 KEYS = "{ keys { id name project role createdAt expiresAt isValid } }"
 CREATE = """mutation($name: String!, $role: Role!, $project: String, $everyProject: Boolean!) {

@@ -5,7 +5,8 @@ from __future__ import annotations
 import streamlit as st
 
 from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, done, managed, place, show_done, table
+from spanloom_dashboard.notices import done, show_done
+from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, managed, place, table
 
 MEMBERS = "{ members { email project role } }"
 SET = """mutation($email: String!, $role: Role!, $project: String, $everyProject: Boolean!) {

@@ -37,14 +37,3 @@ def ask_place() -> dict[str, Any]:
 
 def place(project: str | None) -> dict[str, Any]:
     return {"project": project, "everyProject": project is None}
-
-
-def done(message: str) -> None:
-    """Draw the page again with the change in it."""
-    st.session_state["done"] = message
-    st.rerun()
-
-
-def show_done() -> None:
-    if message := st.session_state.pop("done", None):
-        st.success(message)

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import done, show_done
+from spanloom_dashboard.notices import done, show_done
 
 SETTINGS = """query($project: String) { projectSettings(project: $project) {
     metadataOnly metadataOnlyApps textRetentionDays spanRetentionDays goldRetentionDays spansPerSecond

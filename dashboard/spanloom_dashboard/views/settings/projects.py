@@ -5,7 +5,8 @@ from __future__ import annotations
 import streamlit as st
 
 from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import done, show_done, table
+from spanloom_dashboard.notices import done, show_done
+from spanloom_dashboard.views.settings.parts import table
 
 CREATE = "mutation($name: String!) { createProject(name: $name) { name } }"
 

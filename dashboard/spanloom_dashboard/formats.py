@@ -1,0 +1,74 @@
+"""How every page writes numbers and times."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+NOTHING = "\u2013"
+UNPRICED = "unpriced"
+
+
+def dollars(amount: Decimal | str | None) -> str:
+    """To the cent, but a small amount keeps three digits, so that nothing that costs money reads as $0."""
+    if amount is None:
+        return UNPRICED
+    size = abs(Decimal(amount))
+    if size == 0 or size >= Decimal("0.1"):
+        digits = f"{size:,.2f}"
+    else:
+        digits = f"{size:.{2 - size.adjusted()}f}".rstrip("0").ljust(len("0.00"), "0")
+    return f"{'-' if Decimal(amount) < 0 else ''}${digits}"
+
+
+def cost(usage: Mapping[str, Any]) -> str:
+    """Says so when the amount leaves calls out."""
+    amount, unpriced = usage["costUsd"], usage["unpricedCalls"]
+    if unpriced and not Decimal(amount or 0):  # the only calls with a cost may be failed ones, which are free
+        return UNPRICED
+    return dollars(amount) + (f" + {count(unpriced)} {UNPRICED}" if unpriced else "")
+
+
+def change(now: Mapping[str, Any], before: Mapping[str, Any] | None) -> str | None:
+    """Of the priced cost. None if there is nothing to compare."""
+    if before is None or not Decimal(before["costUsd"] or 0) or cost(now) == UNPRICED:
+        return None
+    return f"{Decimal(now['costUsd']) / Decimal(before['costUsd']) - 1:+,.1%}"
+
+
+def count(number: int | None) -> str:
+    return NOTHING if number is None else f"{number:,}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return NOTHING
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return NOTHING
+    if milliseconds < 1_000:
+        return f"{milliseconds:.0f} ms"
+    return f"{milliseconds / 1_000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.0f} min"
+
+
+def moment(written: str | None) -> str:
+    return f"{datetime.fromisoformat(written).astimezone(UTC):%Y-%m-%d %H:%M:%S}" if written else NOTHING
+
+
+def seconds_since(written: str) -> float:
+    return max((datetime.now(UTC) - datetime.fromisoformat(written)).total_seconds(), 0)
+
+
+def ago(written: str) -> str:
+    seconds = seconds_since(written)
+    size, unit = next(((s, u) for s, u in ((86_400, "day"), (3_600, "hour"), (60, "minute")) if seconds >= s), (0, ""))
+    return f"{counted(int(seconds // size), unit)} ago" if size else "under a minute ago"

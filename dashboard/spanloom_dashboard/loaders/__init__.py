@@ -1,0 +1,1 @@
+"""What the pages ask the API. Nothing here draws."""

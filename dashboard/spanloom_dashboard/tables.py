@@ -1,0 +1,71 @@
+"""Tables whose cells can be links. This is the only place where data is written into HTML, and all of it is escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Literal
+
+import streamlit as st
+
+from spanloom_dashboard.formats import NOTHING
+
+MAX_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    link: str | None = None  # from `url.to`
+    note: str = ""  # in grey, after the text
+    tone: Literal["", "good", "bad", "faint"] = ""
+    swatch: str | None = None  # the row's colour in a chart
+
+
+Row = Mapping[str, Cell | str | None]
+
+
+def table(name: str, rows: Sequence[Row], words: Collection[str] = (), prose: Collection[str] = ()) -> None:
+    """Columns hold numbers, but for the first, those of short `words` and those of `prose`, which wraps."""
+    st.html(table_html(name, rows[:MAX_ROWS], words, prose))
+    if len(rows) > MAX_ROWS:
+        st.caption(f"The first {MAX_ROWS} of {len(rows):,} rows.")
+
+
+def link(text: str, address: str) -> None:
+    st.html(f'<p class="sl-link">{_content(Cell(text, address))}</p>')
+
+
+def facts(named: Row) -> None:
+    """Small labelled values in a line. Empty ones are left out."""
+    items = (f"<div><dt>{escape(name)}</dt><dd>{_content(value)}</dd></div>" for name, value in named.items() if value)
+    st.html(f'<dl class="sl-facts">{"".join(items)}</dl>')
+
+
+def table_html(name: str, rows: Sequence[Row], words: Collection[str], prose: Collection[str]) -> str:
+    first = next(iter(rows[0]))
+    kinds = {
+        title: "prose" if title in prose else "words" if title == first or title in words else "number"
+        for title in rows[0]
+    }
+    head = "".join(f'<th class="{kind}">{escape(title)}</th>' for title, kind in kinds.items())
+    lines = (
+        "".join(f'<td class="{kind}"><div>{_content(row[title])}</div></td>' for title, kind in kinds.items())
+        for row in rows
+    )
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
+    return (
+        f'<div class="sl-table"><table aria-label="{escape(name)}">'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+    )
+
+
+def _content(value: Cell | str | None) -> str:
+    cell = value if isinstance(value, Cell) else Cell(value or NOTHING)
+    html = f'<span class="{cell.tone}">{escape(cell.text)}</span>'
+    if cell.link:
+        html = f'<a href="{escape(cell.link)}">{html}</a>'
+    if cell.swatch:
+        html = f'<i style="background: {escape(cell.swatch)}"></i>{html}'
+    return html + (f' <small class="faint">{escape(cell.note)}</small>' if cell.note else "")

@@ -1,0 +1,47 @@
+"""The cells that the pages' tables share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from spanloom_dashboard import formats, url
+from spanloom_dashboard.tables import Cell
+
+Json = Mapping[str, Any]
+
+
+def traces_link(name: str | None, swatch: str | None = None, /, **filters: str | None) -> Cell:
+    return Cell(name or url.NOT_SET, _traces(filters), swatch=swatch)
+
+
+def cost(usage: Json) -> Cell:
+    amount, plus, unpriced = formats.cost(usage).partition(" + ")
+    return Cell(amount, note=(plus + unpriced).strip(), tone="faint" if amount == formats.UNPRICED else "")
+
+
+def cost_columns(usage: Json, before: Json | None) -> dict[str, Cell | None]:
+    moved = formats.change(usage, before)
+    return {
+        "Cost": cost(usage),
+        "Period before": cost(before) if before else None,
+        "Change": Cell(moved, tone="good" if moved.startswith("-") else "bad") if moved else None,
+    }
+
+
+def request_columns(requests: Json, /, **filters: str | None) -> dict[str, Cell]:
+    """A rate leads to the traces that make it up."""
+    failures = _traces({**filters, "outcome": "failed"}) if requests["failed"] else None
+    complaints = _traces({**filters, "feedback": "down"}) if requests["thumbsDown"] else None
+    rated = requests["thumbsUp"] + requests["thumbsDown"]
+    sample = f"of {formats.count(rated)}" if rated else ""
+    return {
+        "Requests": Cell(formats.count(requests["count"])),
+        "Error rate": Cell(formats.percent(requests["errorRate"]), failures),
+        "p95 latency": Cell(formats.duration(requests["p95LatencyMs"])),
+        "Thumbs down": Cell(formats.percent(requests["thumbsDownRate"]), complaints, sample),
+    }
+
+
+def _traces(filters: Mapping[str, str | None]) -> str:
+    return url.to("traces", **{name: value or url.NOT_SET for name, value in filters.items()})
