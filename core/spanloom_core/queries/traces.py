@@ -50,7 +50,7 @@ class TraceSummary:
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> TraceSummary:
         made = {"id": row["trace_id"].hex(), "feedback": row["feedback"] or None, "usage": Usage.of(row)}
-        return cls(**{name: row[name] for name in cls.__match_args__ if name not in made}, **made)
+        return cls(**{name: row[name] for name in cls.__annotations__ if name not in made}, **made)
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class TraceSpan:
             "cost_usd": dollars(row["cost_usd"]) if row["is_counted"] else None,
             "unpriced_reason": row["unpriced_reason"] if row["is_counted"] else "",
         }
-        return cls(**{name: row[name] for name in cls.__match_args__ if name not in made}, **made)
+        return cls(**{name: row[name] for name in cls.__annotations__ if name not in made}, **made)
 
 
 @dataclass(frozen=True)
