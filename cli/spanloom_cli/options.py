@@ -39,4 +39,5 @@ def open_stores(data_dir: Path | None) -> Stores:
 
     stores = Stores(load_settings(data_dir))
     stores.warehouse.rows("SELECT 1")  # fail now, before a mistyped folder is created
+    stores.require_migrated()
     return stores

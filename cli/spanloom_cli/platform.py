@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import json
-import multiprocessing
-import os
 import secrets
 import shutil
 import signal
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
+from spanloom_cli.backup.snapshot import discard_abandoned_snapshot
 from spanloom_cli.demo.load import load_demo
+from spanloom_cli.installation import apart, migrate_installation
 from spanloom_cli.progress import step
 from spanloom_cli.supervisor import Supervisor
 from spanloom_core.access import Role
@@ -25,9 +24,8 @@ from spanloom_core.control.sessions import LINK_MINUTES, sign_in_link
 from spanloom_core.errors import SpanloomError
 from spanloom_core.files import write_private
 from spanloom_core.lifetime import end_with_parent
-from spanloom_core.modelling import ensure_models, run_models
+from spanloom_core.modelling import run_models
 from spanloom_core.ports import LOOPBACK, claim_port
-from spanloom_core.prices.publish import ensure_prices
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 
@@ -37,6 +35,7 @@ FULL_DISK_BYTES = 1024 * 1024  # the least that ClickHouse reserves for a write
 def run_platform(settings: Settings, demo: bool, headless: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell leaves it ignored in a background job
+    end_with_parent()
     with suppress(KeyboardInterrupt), ExitStack() as running:
         running.enter_context(_sole_use_of_data_dir(settings))
         settings = _with_claimed_ports(settings, headless)
@@ -67,18 +66,20 @@ def _watch_disk(settings: Settings) -> None:
 def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores:
     if not settings.clickhouse_url:
         with step("Starting the warehouse"):
+            discard_abandoned_snapshot(settings)
             port = claim_port(LOOPBACK)
             write_private(settings.embedded_url_file, f"http://default:{secrets.token_hex(24)}@{LOOPBACK}:{port}")
             supervisor.start("warehouse", "spanloom_core.embedded")
             supervisor.keep_running("warehouse", f"http://{LOOPBACK}:{port}/ping")
     stores = Stores(settings)
-    with step("Preparing tables, prices and models"):
-        stores.migrate()
+
+    def start_early() -> None:  # they load while the models are built
         supervisor.start("api", "spanloom_cli", "serve", "api")
         if not headless:
             supervisor.start("dashboard", "spanloom_cli", "serve", "dashboard")
-        ensure_prices(stores)
-        _apart(ensure_models, settings)
+
+    with step("Preparing tables, prices and models"):
+        migrate_installation(stores, start_early)
     with step("Starting the API"):
         supervisor.keep_running("api", f"{settings.local_url(settings.port)}/readyz")
     if not headless:
@@ -94,14 +95,7 @@ def _load_demo(stores: Stores) -> None:
     with step("Sending two weeks of synthetic traffic to the project `demo`"):
         load_demo(stores)
     with step("Building its figures"):
-        _apart(run_models, stores.settings)
-
-
-def _apart(work: Callable[[Settings], object], settings: Settings) -> None:
-    """In a process of its own, or dbt's memory would stay with the supervisor for good."""
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, initializer=end_with_parent, initargs=(os.getpid(),)) as pool:
-        pool.submit(work, settings).result()
+        apart(run_models, stores.settings)
 
 
 def _announce(stores: Stores, headless: bool) -> None:

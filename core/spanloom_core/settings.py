@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     query_seconds: float = Field(default=30, gt=0)
 
     clickhouse_url: str | None = Field(default=None, repr=False)
+    clickhouse_cluster: str | None = Field(default=None, pattern=r"^[\w.-]+$")
     database_url: str | None = Field(default=None, repr=False)
     text_store_url: str | None = None
     redis_url: str | None = Field(default=None, repr=False)
@@ -105,8 +106,16 @@ class Settings(BaseSettings):
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self.data_dir
 
+    def require_secret(self) -> None:
+        """For a process that shares stores with others, and so may not make up a secret of its own."""
+        if not self.secret_key and not (self.data_dir / "secret.key").exists():
+            raise SpanloomError(
+                "Set SPANLOOM_SECRET_KEY, to the same value for every role and command. For a new installation, "
+                "`openssl rand -hex 32` makes one; one that `up` began has it in the file secret.key."
+            )
+
     @cached_property
-    def _secret(self) -> str:
+    def secret(self) -> str:
         if self.secret_key:
             return self.secret_key
         path = self.make_data_dir() / "secret.key"
@@ -117,7 +126,7 @@ class Settings(BaseSettings):
 
     def derive_key(self, *purpose: str) -> bytes:
         """A 32-byte key that belongs to one purpose and tells nothing about the others."""
-        return blake3(self._secret.encode(), derive_key_context=json.dumps(["spanloom", *purpose])).digest()
+        return blake3(self.secret.encode(), derive_key_context=json.dumps(["spanloom", *purpose])).digest()
 
     def child_environment(self) -> dict[str, str]:
         """The environment in which another process reads these same settings."""

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Engine
 
-from spanloom_core.control.database import open_database, upgrade
-from spanloom_core.control.installation import check_secret
+from spanloom_core.control.database import open_database, reachable, upgrade
+from spanloom_core.control.installation import check_secret, recall, remember, schema_mark
 from spanloom_core.control.projects import DEFAULT_PROJECT, ensure_project
+from spanloom_core.errors import SpanloomError
 from spanloom_core.settings import Settings
 from spanloom_core.warehouse.client import Warehouse
 from spanloom_core.warehouse.migrate import migrate
@@ -24,7 +25,7 @@ class Stores:
 
     @cached_property
     def warehouse(self) -> Warehouse:
-        return Warehouse(self.settings.warehouse_url)
+        return Warehouse(self.settings.warehouse_url, cluster=self.settings.clickhouse_cluster)
 
     @cached_property
     def control(self) -> Engine:
@@ -42,3 +43,17 @@ class Stores:
         check_secret(self.control, self.settings)
         ensure_project(self.control, DEFAULT_PROJECT)
         migrate(self.warehouse)
+        remember(self.control, schema_mark(), "applied")
+
+    def require_migrated(self, *, any_release: bool = False) -> None:
+        """Asks only the control database, so that a role can start while the warehouse is down."""
+        if self.settings.database_url:
+            self.settings.require_secret()
+        with reachable():
+            facts = recall(self.control)
+            if not (facts if any_release else schema_mark() in facts):
+                raise SpanloomError(
+                    "The stores are not set up for this release. Run `spanloom migrate` first, with the same settings."
+                )
+            self.settings.require_secret()
+            check_secret(self.control, self.settings)

@@ -10,6 +10,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from spanloom_core.errors import SpanloomError
+from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 from spanloom_core.warehouse.client import Values, Warehouse
 
@@ -27,9 +28,9 @@ class QueryTimeoutError(SpanloomError):
 class TimedWarehouse(Warehouse):
     """The warehouse itself stops a slow read, so that it does not run on after its caller has been refused."""
 
-    def __init__(self, url: str, seconds: float) -> None:
-        super().__init__(url)
-        self._seconds = seconds
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.warehouse_url, cluster=settings.clickhouse_cluster)
+        self._seconds = settings.query_seconds
 
     def rows(self, sql: str, params: Values = None, settings: Values = None) -> list[dict[str, Any]]:
         try:
@@ -45,7 +46,7 @@ def timed(stores: Stores) -> Stores:
     """The same stores, for queries. Mutations are never cut short."""
     limited = Stores(stores.settings)
     limited.control = stores.control
-    limited.warehouse = TimedWarehouse(stores.settings.warehouse_url, stores.settings.query_seconds)
+    limited.warehouse = TimedWarehouse(stores.settings)
     return limited
 
 

@@ -15,13 +15,21 @@ if TYPE_CHECKING:
 serve = typer.Typer(help="Run one role alone, against the stores that the settings name.", no_args_is_help=True)
 
 
-def begin_role(data_dir: Path | None) -> Settings:
+def begin_role(data_dir: Path | None, uses_stores: bool = True) -> Settings:
     from spanloom_core.lifetime import end_with_parent
     from spanloom_core.logs import configure_logging
 
     end_with_parent()
     configure_logging()
-    return load_settings(data_dir)
+    settings = load_settings(data_dir)
+    if uses_stores:
+        from spanloom_core.stores import Stores
+
+        stores = Stores(settings)
+        stores.require_migrated()
+        stores.control.dispose()
+    settings.require_secret()
+    return settings
 
 
 @serve.command()
@@ -36,7 +44,7 @@ def api(data_dir: DataDir = None) -> None:
 @serve.command()
 def dashboard(data_dir: DataDir = None) -> None:
     """Serve the dashboard, which needs only the API."""
-    settings = begin_role(data_dir)
+    settings = begin_role(data_dir, uses_stores=False)
     from spanloom_dashboard.config import Config
     from spanloom_dashboard.server import serve_dashboard
 

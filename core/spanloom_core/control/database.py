@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import OperationalError
 
+from spanloom_core.errors import StoreUnavailableError
 from spanloom_core.settings import Settings
 
 MIGRATION_LOCK_ID = 0x5350414E
@@ -27,6 +31,15 @@ def open_database(settings: Settings) -> Engine:
         connection.execute("PRAGMA foreign_keys = ON")
 
     return engine
+
+
+@contextmanager
+def reachable() -> Iterator[None]:
+    """For the start of a process. The driver's message names the host and the cause, never the password."""
+    try:
+        yield
+    except OperationalError as error:
+        raise StoreUnavailableError(f"Cannot use the control database: {error.orig}") from None
 
 
 def upgrade(engine: Engine) -> None:

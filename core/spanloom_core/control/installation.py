@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from sqlalchemy import Engine, select
+from pathlib import Path
+
+from sqlalchemy import Engine, inspect, select
 
 from spanloom_core.control.database import insert_missing
 from spanloom_core.control.tables import installation
@@ -15,6 +17,21 @@ def remember(control: Engine, name: str, value: str) -> str:
     with control.begin() as connection:
         insert_missing(connection, installation, {"name": name, "value": value})
         return str(connection.scalar(select(installation.c.value).filter_by(name=name)))
+
+
+def recall(control: Engine) -> dict[str, str]:
+    """Empty before the first migration."""
+    with control.connect() as connection:
+        if not inspect(connection).has_table(installation.name):
+            return {}
+        return {row.name: row.value for row in connection.execute(select(installation))}
+
+
+def schema_mark() -> str:
+    """Names this release's tables. Earlier marks stay, so that roles can be upgraded one by one."""
+    package = Path(__file__).parents[1]
+    patterns = ("control/migrations/versions/[0-9]*.py", "warehouse/migrations/*.sql")
+    return " ".join(["schema", *(max(package.glob(pattern)).stem for pattern in patterns)])
 
 
 def check_secret(control: Engine, settings: Settings) -> None:

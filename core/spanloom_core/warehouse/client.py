@@ -14,6 +14,7 @@ from clickhouse_connect.driver.exceptions import OperationalError
 from clickhouse_connect.driver.httputil import get_pool_manager
 
 from spanloom_core.errors import StoreUnavailableError
+from spanloom_core.warehouse.cluster import SESSION_SETTINGS, on_cluster
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,8 +25,9 @@ Values = Mapping[str, Any] | None
 class Warehouse:
     """Safe to share between threads. Values are bound by the server: write `{name:Type}` in the SQL."""
 
-    def __init__(self, url: str, timeout_seconds: int = 600) -> None:
+    def __init__(self, url: str, timeout_seconds: int = 600, *, cluster: str | None = None) -> None:
         self._url = url
+        self._cluster = cluster
         self._timeout_seconds = timeout_seconds
 
     @cached_property
@@ -41,6 +43,7 @@ class Warehouse:
             connect_timeout=5,
             send_receive_timeout=self._timeout_seconds,
             show_clickhouse_errors="scrub",
+            settings=dict(SESSION_SETTINGS) if self._cluster else None,
         )
 
     def rows(self, sql: str, params: Values = None, settings: Values = None) -> list[dict[str, Any]]:
@@ -49,8 +52,10 @@ class Warehouse:
             return list(result.named_results())
 
     def command(self, sql: str, params: Values = None, settings: Values = None) -> None:
+        """Write it for one server: on a cluster, it is sent to the tables that hold the rows."""
         with _reachable():
-            self.client.command(sql, dict(params or {}), settings=dict(settings or {}))
+            for statement in on_cluster(sql, self._cluster) if self._cluster else [sql]:
+                self.client.command(statement, dict(params or {}), settings=dict(settings or {}))
 
     def insert(self, table: str, rows: pa.Table) -> None:
         """Returns once the rows are on disk and can be read."""

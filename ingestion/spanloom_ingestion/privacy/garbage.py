@@ -42,7 +42,10 @@ def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
 
 def days_with_packs(stores: Stores, project: str) -> set[date]:
     """From the object store, which also knows of packs that never reached the index."""
-    folders = stores.text.objects.list_with_delimiter(project)["common_prefixes"]
+    objects = stores.text.objects
+    folders = objects.list_with_delimiter(project)["common_prefixes"]
+    if not isinstance(objects, LocalStore):  # some S3 servers go on listing a folder that has been emptied
+        folders = [folder for folder in folders if any(objects.list(folder, chunk_size=1))]
     return {date.fromisoformat(folder.rpartition("/")[2]) for folder in folders}
 
 

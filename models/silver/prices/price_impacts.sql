@@ -3,7 +3,7 @@
     materialized='incremental',
     incremental_strategy='append',
     full_refresh=false,
-    engine='ReplacingMergeTree',
+    engine=unsharded('ReplacingMergeTree'),
     order_by='(project, revision, model)'
 ) }}
 
