@@ -4,13 +4,21 @@ import pytest
 
 from spanloom_core.control.projects import create_project
 from tests.support.platform import Platform
+from tests.support.services import Services
 from tests.support.warehouse import embedded_stores
 
 
 @pytest.fixture(scope="session")
-def stores(tmp_path_factory):
+def new_services():
+    """Each call gives settings for empty stores on the services that SPANLOOM_TEST_* variables name, if any."""
+    with Services() as services:
+        yield services.new_settings
+
+
+@pytest.fixture(scope="session")
+def stores(tmp_path_factory, new_services):
     """A warehouse and a control database with no platform around them."""
-    with embedded_stores(tmp_path_factory.mktemp("stores")) as opened:
+    with embedded_stores(tmp_path_factory.mktemp("stores"), **new_services()) as opened:
         yield opened
 
 
@@ -21,8 +29,8 @@ def project(stores):
 
 
 @pytest.fixture(scope="session")
-def platform(tmp_path_factory):
-    with Platform(tmp_path_factory.mktemp("platform")) as running:
+def platform(tmp_path_factory, new_services):
+    with Platform(tmp_path_factory.mktemp("platform"), **new_services()) as running:
         yield running
 
 

@@ -15,6 +15,7 @@ import psutil
 from spanloom_core.access import Role
 from spanloom_core.control.keys import create_key
 from spanloom_core.control.projects import create_project
+from spanloom_core.lifetime import PARENT_VARIABLE
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 from tests.support.template import copy_template
@@ -72,9 +73,9 @@ class Platform:
         self.output = folder / "up.log"
         self._options = options or ("--headless",)
         folder.mkdir(parents=True, exist_ok=True)
-        own_stores = self.settings.clickhouse_url or self.settings.database_url or self.settings.secret_key
+        own_stores = self.settings.clickhouse_url or self.settings.secret_key
         if not (first_start or own_stores or self.settings.data_dir.exists()):
-            copy_template(self.settings.data_dir, _prepare_data_dir)
+            prepared_data_dir(self.settings)
 
     def __enter__(self):
         self.start()
@@ -89,7 +90,7 @@ class Platform:
         with self.output.open("a") as output:
             self.process = subprocess.Popen(
                 [*COMMAND, "up", "--port", "0", *self._options],
-                env=self.settings.child_environment(),
+                env=self.settings.child_environment() | {PARENT_VARIABLE: str(os.getpid())},
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
@@ -130,6 +131,13 @@ class Platform:
         children = psutil.Process(self.process.pid).children()
         (found,) = [c for c in children if c.status() != psutil.STATUS_ZOMBIE and c.cmdline()[-1].endswith(word)]
         return found
+
+
+def prepared_data_dir(settings):
+    """The warehouse fits any new control database, since each begins with the same revision of the prices."""
+    copy_template(settings.data_dir, _prepare_data_dir)
+    if settings.database_url:
+        (settings.data_dir / "control.db").unlink()
 
 
 def _prepare_data_dir(folder):

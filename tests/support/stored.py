@@ -5,14 +5,19 @@ import re
 from contextlib import suppress
 
 import lz4.block
+import sqlalchemy
 import zstandard
 
 BLOCK_HEADER = re.compile(rb"(?s)(?=([\x82\x90])(....)(....))")  # ClickHouse's: LZ4 or ZSTD, then both sizes
 
 
 def packs(stores, project=""):
-    files = (stores.settings.data_dir / "text" / project).rglob("*.pack*")
-    readers = (zstandard.ZstdDecompressor().stream_reader(io.BytesIO(file.read_bytes()), True) for file in files)
+    if stores.settings.text_store_url:
+        objects = stores.text.objects
+        contents = [objects.get(entry["path"]).bytes() for entry in objects.list(project).collect()]
+    else:  # half-written ones too
+        contents = [file.read_bytes() for file in (stores.settings.data_dir / "text" / project).rglob("*.pack*")]
+    readers = (zstandard.ZstdDecompressor().stream_reader(io.BytesIO(content), True) for content in contents)
     return b"\n".join(reader.readall() for reader in readers)
 
 
@@ -32,11 +37,24 @@ def tables(stores, project):
     return b"\n".join(stores.warehouse.client.raw_query(dump.format(row["name"]), **options) for row in found)
 
 
+def control(stores):
+    """SQLite's files, or every row in PostgreSQL."""
+    if not stores.settings.database_url:
+        return b"\n".join(file.read_bytes() for file in stores.settings.data_dir.glob("control.db*"))
+    found = sqlalchemy.MetaData()
+    found.reflect(stores.control)
+    with stores.control.connect() as connection:
+        rows = [row for table in found.tables.values() for row in connection.execute(table.select())]
+    return "\n".join(str(value) for row in rows for value in row).encode()
+
+
 def everything(stores, project):
     """Tables, packs, the control database and logs."""
     folder = stores.settings.data_dir
-    files = [*folder.glob("control.db*"), *folder.rglob("*.log"), *folder.parent.glob("up.log")]
-    return b"\n".join([tables(stores, project), packs(stores, project), *(file.read_bytes() for file in files)])
+    files = [*folder.rglob("*.log"), *folder.parent.glob("up.log")]
+    return b"\n".join(
+        [tables(stores, project), packs(stores, project), control(stores), *(file.read_bytes() for file in files)]
+    )
 
 
 def preview_files(stores):

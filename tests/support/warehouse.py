@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import httpx
 
@@ -35,6 +35,15 @@ def answers(url):
 def embedded_stores(folder, environment=None, **settings):
     """Migrated stores of their own, for tests that cannot share the session's."""
     settings = Settings(data_dir=folder, **settings)
+    with nullcontext() if settings.clickhouse_url else embedded_warehouse(settings, environment):
+        stores = Stores(settings)
+        stores.migrate()
+        yield stores
+
+
+@contextmanager
+def embedded_warehouse(settings, environment=None):
+    """Yields its URL."""
     settings.make_data_dir()
     port = claim_port("127.0.0.1")
     write_private(settings.embedded_url_file, f"http://default:test-password@127.0.0.1:{port}")
@@ -42,8 +51,6 @@ def embedded_stores(folder, environment=None, **settings):
     with subprocess.Popen([sys.executable, "-m", "spanloom_core.embedded"], env=environment) as server:
         try:
             eventually(lambda: answers(f"http://127.0.0.1:{port}/ping"))
-            stores = Stores(settings)
-            stores.migrate()
-            yield stores
+            yield settings.warehouse_url
         finally:
             server.kill()

@@ -11,7 +11,7 @@ from spanloom_core.errors import InvalidInputError
 @pytest.fixture
 def run(stores):
     def command(*words):
-        result = CliRunner().invoke(app, [*words, "--data-dir", str(stores.settings.data_dir)], catch_exceptions=False)
+        result = CliRunner().invoke(app, words, env=stores.settings.child_environment(), catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return result.stdout.strip()
 

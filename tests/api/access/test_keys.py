@@ -6,6 +6,7 @@ from spanloom import ForbiddenError, InvalidInputError, UnauthenticatedError
 from spanloom_core.access import Role
 from spanloom_core.control import keys
 from spanloom_core.control.tables import now
+from tests.support import stored
 
 CREATE = """mutation($name: String! = "app", $project: String, $every: Boolean! = false) {
     createKey(name: $name, role: ADMIN, project: $project, everyProject: $every) { secret key { id project } } }"""
@@ -20,7 +21,7 @@ def test_a_new_key_works_and_its_secret_is_kept_nowhere(api, project):
     secret = admin.query(CREATE)["createKey"]["secret"]
     roles = [{"project": project, "role": "ADMIN"}]
     assert api.using(secret).query(ME)["me"] == {"platformRole": None, "roles": roles}
-    assert secret.encode() not in b"".join(path.read_bytes() for path in api.stores.settings.data_dir.glob("control.*"))
+    assert secret.encode() not in stored.control(api.stores)
 
 
 def test_a_projects_admin_cannot_mint_or_touch_a_key_beyond_it(api, project):

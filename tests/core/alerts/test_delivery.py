@@ -15,6 +15,7 @@ from spanloom_core.alerts.tables import deliveries
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.ports import claim_port
+from tests.support import stored
 from tests.support.receiver import receiver
 
 MARKUP = "<!channel> <b>app</b>\r\nBcc: other@example.com"
@@ -37,7 +38,7 @@ def test_a_webhook_hears_each_end_once_signed_and_in_order_after_an_outage(store
         assert [deliver_alerts(stores), deliver_alerts(stores)] == [2, 0]
     heard = [Webhook(secret).verify(body, headers)["type"] for headers, body in hook.received]
     assert heard == ["incident.opened", "incident.opened", "incident.resolved"]
-    kept = caplog.text.encode() + b"".join(f.read_bytes() for f in stores.settings.data_dir.glob("control.db*"))
+    kept = caplog.text.encode() + stored.control(stores)
     assert b"hidden-path" not in kept
     assert secret.encode() not in kept
 

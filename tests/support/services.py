@@ -1,0 +1,75 @@
+"""Real services in place of the embedded stores, when variables name them. `.ci/services` sets the first three.
+
+SPANLOOM_TEST_DATABASE_URL     PostgreSQL, as a user who may create databases
+SPANLOOM_TEST_REDIS_URL        Redis, with no database number
+SPANLOOM_TEST_TEXT_STORE_URL   an S3 bucket, with AWS_* variables for its endpoint and credentials
+SPANLOOM_TEST_CLICKHOUSE_URL   an empty ClickHouse server; needs PostgreSQL and S3 too, and no xdist
+"""
+
+import os
+import secrets
+from contextlib import ExitStack
+
+import psycopg
+import pytest
+import redis
+from sqlalchemy import make_url
+
+from spanloom_core.warehouse.client import Warehouse
+
+POSTGRES = os.environ.get("SPANLOOM_TEST_DATABASE_URL")
+REDIS = os.environ.get("SPANLOOM_TEST_REDIS_URL")
+S3 = os.environ.get("SPANLOOM_TEST_TEXT_STORE_URL")
+CLICKHOUSE = os.environ.get("SPANLOOM_TEST_CLICKHOUSE_URL")
+LAYERS = ("bronze", "silver", "gold")
+
+needs_postgres = pytest.mark.skipif(not POSTGRES, reason="SPANLOOM_TEST_DATABASE_URL names no PostgreSQL")
+needs_services = pytest.mark.skipif(
+    not (POSTGRES and REDIS and S3), reason="needs PostgreSQL, Redis and S3; .ci/services starts them"
+)
+
+
+class Services(ExitStack):
+    """Removes the databases that it made when it ends."""
+
+    _on_clickhouse = None
+
+    def new_settings(self):
+        """A ClickHouse server holds one installation, so there every call gives the same one."""
+        if not CLICKHOUSE:
+            return self.beside_the_warehouse()
+        if self._on_clickhouse is None:
+            self._on_clickhouse = self.beside_the_warehouse() | self._clickhouse()
+        return self._on_clickhouse
+
+    def beside_the_warehouse(self):
+        name = f"test_{secrets.token_hex(6)}"
+        settings = {}
+        if POSTGRES:
+            _administer(f"CREATE DATABASE {name}")
+            self.callback(_administer, f"DROP DATABASE {name} WITH (FORCE)")
+            settings["database_url"] = make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
+        if REDIS:
+            with redis.from_url(REDIS) as client:  # database 0 hands out the others in turn
+                others = int(client.config_get("databases")["databases"]) - 1
+                settings["redis_url"] = f"{REDIS}/{client.incr('spanloom:test-databases') % others + 1}"
+        if S3:
+            # Without them, the client would ask a cloud's metadata service.
+            assert {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"} <= os.environ.keys(), "S3 needs explicit credentials"
+            settings["text_store_url"] = f"{S3}/{name}"
+        return settings
+
+    def _clickhouse(self):
+        assert POSTGRES, "A ClickHouse server needs SPANLOOM_TEST_DATABASE_URL too."
+        assert S3, "A ClickHouse server needs SPANLOOM_TEST_TEXT_STORE_URL too."
+        warehouse = Warehouse(CLICKHOUSE)
+        present = {row["name"] for row in warehouse.rows("SELECT name FROM system.databases")}
+        assert present.isdisjoint(LAYERS), "This ClickHouse server holds an installation. Tests need an empty one."
+        for layer in LAYERS:
+            self.callback(warehouse.command, f"DROP DATABASE IF EXISTS {layer} SYNC")
+        return {"clickhouse_url": CLICKHOUSE, "secret_key": secrets.token_hex(32)}
+
+
+def _administer(statement):
+    with psycopg.connect(POSTGRES, autocommit=True) as connection:
+        connection.execute(statement)
