@@ -1,0 +1,109 @@
+"""No cluster runs in these tests: they show what would be sent to one, and that ClickHouse can parse it."""
+
+import json
+import re
+from datetime import date
+from types import SimpleNamespace
+
+import jinja2
+import pytest
+
+from spanloom_core.modelling import dbt_environment, project_dir
+from spanloom_core.stores import Stores
+from spanloom_core.warehouse.client import Warehouse
+from spanloom_core.warehouse.cluster import SESSION_SETTINGS, on_cluster
+from spanloom_core.warehouse.migrate import migrate
+from spanloom_ingestion.privacy.garbage import PARTITION, DayPacks
+
+BY_TRACE = "cityHash64(trace_id))"
+
+
+@pytest.fixture
+def parsed(stores):
+    """ClickHouse's own rendering of a statement, with no quotes around names."""
+
+    def parsed(sql):
+        (row,) = stores.warehouse.rows("SELECT formatQuerySingleLine({sql:String}) AS sql", {"sql": sql})
+        return row["sql"].replace("`", "")
+
+    return parsed
+
+
+@pytest.fixture
+def cluster(parsed):
+    """A warehouse whose client parses each command and keeps it in `sent`."""
+    warehouse = Warehouse("http://unused", cluster="main")
+    warehouse.sent = []
+    warehouse.client = SimpleNamespace(
+        command=lambda sql, *_, **__: warehouse.sent.append(parsed(sql)),
+        query=lambda *_: SimpleNamespace(named_results=list),
+    )
+    return warehouse
+
+
+def test_every_table_of_the_migrations_is_replicated_and_sharded(stores, cluster):
+    migrate(cluster)
+    changes = [sql for sql in cluster.sent if not sql.startswith("INSERT")]
+    assert all(" ON CLUSTER main" in sql for sql in changes)
+    created = {sql.split()[5]: sql for sql in changes if sql.startswith("CREATE TABLE")}
+    tables = stores.warehouse.rows("SELECT name, engine, sorting_key FROM system.tables WHERE database = 'bronze'")
+    assert {"spans", "span_text"} <= {table["name"] for table in tables}
+    for name, engine, sort_key in (table.values() for table in tables):
+        assert f"ENGINE = Replicated{engine}" in created[f"bronze.{name}_local"]
+        assert f"Distributed('main', 'bronze', '{name}_local', " in created[f"bronze.{name}"]
+        sharded_by = set(re.findall(r"\w+", created[f"bronze.{name}"].partition("cityHash64")[2]))
+        assert sharded_by == ({"trace_id"} if "trace_id" in sort_key else set(re.findall(r"\w+", sort_key)))
+
+
+def test_expiry_of_text_reaches_the_local_tables(stores, project, cluster):
+    clustered = Stores(stores.settings)
+    clustered.warehouse = cluster
+    packs = DayPacks(clustered, project, date(2026, 1, 1))
+    packs.remove(["a-pack"])
+    packs.drop()
+    assert [sql.split()[2:7] for sql in cluster.sent] == [
+        [f"bronze.{table}_local", "ON", "CLUSTER", "main", verb]
+        for table, verb in (("text_index", "(DELETE"), ("span_text", "(DROP"), ("text_index", "(DROP"))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("statement", "tables"),
+    [
+        ("ALTER TABLE silver.call_versions DELETE WHERE project = {project:String}", ["silver.call_versions_local"]),
+        ("ALTER TABLE bronze.spans UPDATE team = '' WHERE true", ["bronze.spans_local"]),
+        (f"OPTIMIZE TABLE bronze.span_text {PARTITION} FINAL", ["bronze.span_text_local"]),
+        ("ALTER TABLE bronze.spans ADD COLUMN IF NOT EXISTS region String", ["bronze.spans_local", "bronze.spans"]),
+    ],
+)
+def test_a_change_goes_to_the_tables_that_need_it(cluster, statement, tables):
+    cluster.command(statement)
+    assert [sql.split()[2:6] for sql in cluster.sent] == [[table, "ON", "CLUSTER", "main"] for table in tables]
+
+
+@pytest.mark.parametrize("statement", ["DELETE FROM bronze.spans WHERE true", "DROP TABLE bronze.spans"])
+def test_a_statement_that_would_reach_one_node_alone_is_refused(statement):
+    with pytest.raises(ValueError, match="no cluster form"):
+        on_cluster(statement, "main")
+
+
+def test_the_session_settings_exist(stores):
+    assert stores.warehouse.rows("SELECT 1 AS one", settings=SESSION_SETTINGS) == [{"one": 1}]
+
+
+def test_dbt_places_its_tables_in_the_same_way(stores, parsed):
+    variables = dbt_environment(stores.settings.model_copy(update={"clickhouse_cluster": "main"}))
+    assert json.loads(variables["SPANLOOM_DBT_SETTINGS"]) == SESSION_SETTINGS
+    macros, altered = SimpleNamespace(), []
+    source = (project_dir() / "macros" / "folding" / "placement.sql").read_text()
+    context = {"spanloom": macros, "env_var": variables.get, "run_query": altered.append}
+    vars(macros).update(vars(jinja2.Environment(extensions=["jinja2.ext.do"]).from_string(source, context).module))
+    table, key = SimpleNamespace(schema="silver", identifier="things"), ["project", "trace_id"]
+
+    storage = parsed(macros.create_storage(table, "select 'a' as project, 'b' as trace_id", "project", key))
+    assert "silver.things_local ON CLUSTER main ENGINE = ReplicatedReplacingMergeTree(folded_at, is_deleted)" in storage
+    assert parsed(macros.create_distributed(table, key)).endswith(f"'main', 'silver', 'things_local', {BY_TRACE}")
+    assert parsed(macros.create_distributed(table, ["project", "day"])).endswith("cityHash64(project, day))")
+    macros.alter_storage(table, "add column region String")
+    assert parsed(altered[0]).startswith("ALTER TABLE silver.things_local ON CLUSTER main ")
+    assert "ReplicatedMergeTree(" in parsed(f"CREATE TABLE t (a Int8) ENGINE = {macros.unsharded('MergeTree')}")

@@ -1,0 +1,17 @@
+import re
+from pathlib import Path
+
+from spanloom_core.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+VARIABLES = {f"SPANLOOM_{name.upper()}" for name in Settings.model_fields}
+
+
+def test_the_table_of_settings_has_every_setting_and_no_other():
+    section = (ROOT / "docs" / "operations.md").read_text().partition("\n## Settings\n")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"(?m)^\| `(SPANLOOM_\w+)`", section)) == sorted(VARIABLES)
+
+
+def test_the_compose_file_sets_only_real_settings():
+    named = set(re.findall(r"(?m)^ +(SPANLOOM_\w+):", (ROOT / "deploy" / "compose.yaml").read_text()))
+    assert named - VARIABLES == {"SPANLOOM_INGEST_KEY"}  # the Collector's
