@@ -186,5 +186,7 @@ def test_captured_traces_have_their_known_usage_and_add_up(shop):
         either = [found[want["trace_id"]], found[twins.get(want["trace_id"], want["trace_id"])]]
         for name in ("llm_calls", "input_tokens", "output_tokens", "cache_read_tokens", "reasoning_tokens"):
             assert want[name] in (None, *(row[name] for row in either)), (want["scenario"], want["trace_id"], name)
-    calls = sum(found[want["trace_id"]]["llm_calls"] for want in wanted if "same_call_as" not in want)
+    # A failed call has no response id, and nothing else joins two traces.
+    apart = [want for want in wanted if "same_call_as" not in want or want["error"]]
+    calls = sum(found[want["trace_id"]]["llm_calls"] for want in apart)
     assert shop.total().llm_calls == calls
