@@ -21,7 +21,7 @@ class ChildLauncher(RunLauncher[dg.DagsterInstance], ConfigurableClass):
     """Every job is safe to kill and repeat, so a run is never asked to wind down."""
 
     def __init__(self, inst_data: ConfigurableClassData | None = None) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._inst_data = inst_data
         self._children: dict[str, subprocess.Popen[bytes]] = {}
 
