@@ -66,7 +66,7 @@ def _bars(
     ]
     return {
         "data": {"values": values},
-        "height": 250,
+        "height": 290,
         "mark": {"type": "bar"},
         "encoding": {
             "x": {
@@ -86,7 +86,7 @@ def _bars(
                 "field": "series",
                 "type": "nominal",
                 "scale": {"domain": list(palette), "range": list(palette.values())},
-                "legend": {"title": None, "orient": "bottom"},
+                "legend": {"title": None, "orient": "bottom", "offset": 8},
             },
             "tooltip": [
                 {"field": "time", "title": "When (UTC)"},

@@ -31,6 +31,10 @@ def cost(usage: Mapping[str, Any]) -> str:
     return dollars(amount) + (f" + {count(unpriced)} {UNPRICED}" if unpriced else "")
 
 
+def savings(usage: Mapping[str, Any]) -> str:
+    return NOTHING if cost(usage) == UNPRICED else dollars(usage["cacheSavingsUsd"])
+
+
 def change(now: Mapping[str, Any], before: Mapping[str, Any] | None) -> str | None:
     """Of the priced cost. None if there is nothing to compare."""
     if before is None or not Decimal(before["costUsd"] or 0) or cost(now) == UNPRICED:

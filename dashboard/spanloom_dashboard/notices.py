@@ -11,7 +11,10 @@ DEMO = "demo"
 
 def label_demo() -> None:
     if data.project() == DEMO:
-        st.badge("Synthetic data: the demo's apps, people and conversations are made up", color="orange")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.badge("Synthetic data: the demo's apps, people and conversations are made up", color="orange")
+            if "default" in data.visitor().roles:
+                tables.link("Go to your own apps", url.to("cost", project="default"))
 
 
 def freshness(modelled_until: str | None) -> str:

@@ -24,7 +24,7 @@ def totals(overview: Json) -> None:
     requests.metric("Requests", formats.count(total["requests"]["count"]))
     savings.metric(
         "Saved by caching",
-        plain(formats.dollars(usage["cacheSavingsUsd"])),
+        plain(formats.savings(usage)),
         help="What reads from the providers' prompt caches saved, less the premium for writes.",
     )
     unpriced.metric("Unpriced calls", formats.count(usage["unpricedCalls"]), help="They are not in the cost.")
@@ -92,7 +92,7 @@ def breakdown(period: Period, before: Period, as_of: str | None) -> None:
             "Calls": formats.count(usage["llmCalls"]),
             "Tokens in": formats.count(usage.get("inputTokens")),
             "Tokens out": formats.count(usage.get("outputTokens")),
-            "Saved by caching": formats.dollars(usage["cacheSavingsUsd"]),
+            "Saved by caching": formats.savings(usage),
         }
         for name, usage in now.items()
     ]

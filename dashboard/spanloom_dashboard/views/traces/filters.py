@@ -37,7 +37,7 @@ def ask(known: dict[str, set[str]]) -> dict[str, Any]:
     words = search.text_input(
         "Search",
         placeholder="Words in questions and answers" if may_search else "Your role may not search text",
-        disabled=not may_search,
+        disabled=not (may_search or url.get("search")),  # one that came in a link can be cleared
         **url.mirrored("search", ""),
     )
     by_id.text_input("Open by id", placeholder="A trace id", **url.mirrored("trace", ""))
