@@ -8,12 +8,11 @@ import os
 import shutil
 import tarfile
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-
-from isal import igzip, isal_zlib
 
 from spanloom_core.errors import InvalidInputError, SpanloomError
 
@@ -29,7 +28,7 @@ def packing(path: Path) -> Iterator[tarfile.TarFile]:
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
             with (
-                igzip.IGzipFile(fileobj=file, mode="wb", compresslevel=1) as zipped,
+                gzip.GzipFile(fileobj=file, mode="wb", compresslevel=0) as zipped,  # parts and packs are compressed
                 tarfile.open(fileobj=zipped, mode="w") as archive,
             ):
                 add_text(archive, LABEL, f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC")
@@ -55,7 +54,7 @@ def unpack(path: Path, folder: Path) -> str:
                 raise InvalidInputError(f"{folder} is in use or not empty. Name a new folder with --data-dir.")
             folder.chmod(0o700)
             return _unpack_whole(file, folder)
-    except (tarfile.TarError, gzip.BadGzipFile, isal_zlib.error, EOFError):
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError):
         raise InvalidInputError(f"{path} is damaged, or is not a backup of Spanloom. Nothing was restored.") from None
     except OSError as error:
         raise SpanloomError(f"Cannot restore: {error.strerror} ({error.filename or folder}).") from None
@@ -65,7 +64,7 @@ def _unpack_whole(file: io.BufferedReader, folder: Path) -> str:
     draft = folder / ".restoring"
     draft.mkdir()
     try:
-        with igzip.IGzipFile(fileobj=file, mode="rb") as zipped, tarfile.open(fileobj=zipped, mode="r|") as archive:
+        with gzip.GzipFile(fileobj=file, mode="rb") as zipped, tarfile.open(fileobj=zipped, mode="r|") as archive:
             if (first := archive.next()) is None or first.name != LABEL:
                 raise tarfile.ReadError
             archive.extractall(draft, filter="data")  # which refuses to write or link outside the folder
