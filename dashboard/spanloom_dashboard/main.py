@@ -65,7 +65,7 @@ def _choose_project(names: list[str]) -> None:
 
     def follow_choice() -> None:
         st.query_params["project"] = st.session_state["project_chooser"]
-        url.put(trace=None, span=None, after=None)  # these belong to the project that is being left
+        url.put(trace=None, span=None, spans=None, after=None)  # these belong to the project that is being left
 
     remembered = st.session_state.get("chosen_project")
     asked = st.query_params.setdefault("project", remembered or next((n for n in FIRST if n in names), names[0]))

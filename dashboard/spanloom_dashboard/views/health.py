@@ -35,7 +35,8 @@ def page() -> None:
         if not incident["resolvedAt"]:
             st.error(f"**Alert:** {plain(incident['title'])}")
     _canary(found["canary"])
-    _live()
+    with st.container(key="live"):
+        _live()
     _gaps(found["gaps"], period)
     _incidents(found["incidents"])
 

@@ -19,12 +19,14 @@ def page() -> None:
     as_of = figures.modelled_until()
     overview = figures.overview(period, before, as_of)
     if not overview["apps"]:
-        _while_empty(as_of)
+        with st.container(key="live"):
+            _while_empty(as_of)
         return
     st.caption(f"{period}, against the same stretch from {before}, in UTC. {notices.freshness(as_of)}")
     sections.totals(overview)
     sections.apps(overview, period)
-    _live()
+    with st.container(key="live"):
+        _live()
     sections.versions(overview)
     sections.breakdown(period, before, as_of)
     if unpriced := prices.unpriced(period):

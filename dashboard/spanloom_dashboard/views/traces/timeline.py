@@ -16,13 +16,13 @@ DEEPEST_INDENT = 8
 
 
 def timeline(trace_id: str, tree: list[Branch], chosen: Branch) -> None:
-    st.subheader(formats.counted(len(tree), "span"), anchor=False)
     shown = _page(trace_id, tree, chosen) if len(tree) > PAGE_SIZE else tree
     if not shown:
         st.caption("No span matches.")
         return
-    whole_ms = max(branch.start_ms + branch.length_ms for branch in tree) or 1
-    rules = (_rule(row, branch, whole_ms, branch is chosen) for row, branch in enumerate(shown))
+    began_ms = min(branch.start_ms for branch in shown)
+    whole_ms = max(branch.start_ms + branch.length_ms for branch in shown) - began_ms or 1
+    rules = (_rule(row, branch, began_ms, whole_ms, branch is chosen) for row, branch in enumerate(shown))
     st.html(f"<style>{''.join(rules)}</style>")
     with st.container(key="timeline", gap=None, height=560 if len(shown) > ROWS_WITHOUT_SCROLLING else "content"):
         for row, branch in enumerate(shown):
@@ -49,11 +49,11 @@ def _page(trace_id: str, tree: list[Branch], chosen: Branch) -> list[Branch]:
     return found[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
 
 
-def _rule(row: int, branch: Branch, whole_ms: float, is_chosen: bool) -> str:
+def _rule(row: int, branch: Branch, began_ms: float, whole_ms: float, is_chosen: bool) -> str:
     """For style.css. It holds only numbers and our own colours."""
     values = {
         "depth": min(branch.depth, DEEPEST_INDENT),
-        "start": f"{branch.start_ms / whole_ms:.4f}",
+        "start": f"{(branch.start_ms - began_ms) / whole_ms:.4f}",
         "width": f"{branch.length_ms / whole_ms:.4f}",
         "colour": colours.BAD if branch.span["failed"] else colours.BY_KIND[branch.span["kind"]],
         "time": f'"{formats.duration(branch.length_ms)}"',

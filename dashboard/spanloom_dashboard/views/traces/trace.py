@@ -12,16 +12,16 @@ from spanloom_dashboard.text import plain
 from spanloom_dashboard.views import cells
 from spanloom_dashboard.views.traces.listing import outcome, trace_table
 from spanloom_dashboard.views.traces.span import span_details
-from spanloom_dashboard.views.traces.timeline import timeline
+from spanloom_dashboard.views.traces.timeline import PAGE_SIZE, timeline
 
 MAX_TURNS = 50
 
 
 def open_trace(trace_id: str) -> None:
     with st.container(horizontal=True):
-        st.button("Back to the list", on_click=url.put, kwargs={"trace": None, "span": None})
+        st.button("Back to the list", on_click=url.put, kwargs={"trace": None, "span": None, "spans": None})
         st.button("Refresh", on_click=data.forget)
-    trace = traces.trace(trace_id)
+    trace = traces.trace(trace_id, whole=url.get("spans") == "all")
     if trace is None:
         st.warning(
             f"This project has no trace {plain(trace_id[:64])}. An id has 32 hex digits. The trace may be in another "
@@ -33,6 +33,11 @@ def open_trace(trace_id: str) -> None:
     chosen = _chosen(tree)
     left, right = st.columns([2, 3], gap="medium")
     with left:
+        st.subheader(formats.counted(trace["spanCount"], "span"), anchor=False)
+        if len(tree) < trace["spanCount"]:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.caption(f"These are the earliest {formats.count(len(tree))}.")
+                st.button("Load all", on_click=url.put, kwargs={"spans": "all"})
         timeline(trace["id"], tree, chosen)
     with right:
         if span := traces.span(trace["id"], chosen.span["id"]):
@@ -68,10 +73,10 @@ def _summary(trace: Json) -> None:
 
 
 def _chosen(tree: list[Branch]) -> Branch:
-    """The one in the URL, or else the last model call, whose messages hold the most of the story."""
+    """The one in the URL, or else the first page's last model call, whose messages hold most of the story."""
     asked = url.get("span")
     named = (branch for branch in tree if branch.span["id"] == asked)
-    calls = (branch for branch in reversed(tree) if branch.span["kind"] == "LLM")
+    calls = (branch for branch in reversed(tree[:PAGE_SIZE]) if branch.span["kind"] == "LLM")
     return next(named, None) or next(calls, tree[0])
 
 
