@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ class Detector(NamedTuple):
 
     trigger: bytes
     confirm: Callable[[View, Iterable[int]], Iterable[Match]]
+    is_fallback: bool = False  # it is spared the places inside what earlier detectors found
 
 
 def at_each(trigger: bytes, confirm: Callable[[View, int], Iterable[Match]]) -> Detector:
@@ -67,10 +69,21 @@ class Detectors:
         self._detectors = detectors
         self._scanner = Scanner([detector.trigger for detector in detectors])
 
-    def find(self, view: View) -> Iterator[Match]:
+    def find(self, view: View) -> list[Match]:
+        found: list[Match] = []
         for detector, places in zip(self._detectors, self._scanner.ends(view.data), strict=True):
             if places:
-                yield from detector.confirm(view, _while_time_lasts(view, places))
+                left = _outside(found, places) if detector.is_fallback else places
+                found += detector.confirm(view, _while_time_lasts(view, left))
+        return found
+
+
+def _outside(matches: list[Match], places: list[int]) -> list[int]:
+    """A trigger may end one byte after its value."""
+    inside: set[int] = set()
+    for start, end, _ in matches:
+        inside.update(places[bisect_right(places, start) : bisect_right(places, end + 1)])
+    return [place for place in places if place not in inside]
 
 
 def _while_time_lasts(view: View, places: list[int]) -> Iterator[int]:

@@ -70,11 +70,21 @@ GOES = [
     "en ⟦STREET_ADDRESS|Calle de Alcalá, 45⟧ y",
     "at ⟦STREET_ADDRESS|14 MG Road, Bengaluru 560001⟧.",
     "⟦STREET_ADDRESS|北京市朝阳区建国路88号⟧",
+    'id,ssn,password\r\n1,⟦US_SSN|536904399⟧,⟦SECRET|hunter⟧\r\n2,,"⟦SECRET|a, b⟧"\r\nThat is all, thanks',
+    '{"n": 1, "csv": "id,password\\n1,⟦SECRET|hunter⟧\\n2,⟦SECRET|qwerty⟧", "next": "a,b"}',
+    "last_name\tphone\n⟦PERSON|baker⟧\t⟦PHONE_NUMBER|40725026⟧",
+    "| User | Password |\n|---|---|\n| root | ⟦SECRET|hunter⟧ |\n| guest | n/a |",
+    "mysql -u root -p⟦SECRET|S3cret99⟧ shop; docker login -u me -p ⟦SECRET|hunter⟧ example.com",
+    "the wifi pw is ⟦SECRET|sunshine99⟧, `api_key`: `⟦SECRET|abc123xyz⟧`",
+    "contraseña: ⟦SECRET|secreto1⟧ / mot de passe : ⟦SECRET|azerty12⟧",
     "⟦STREET_ADDRESS|PO Box 1234, Springfield, IL 62701⟧",
 ]
 
 STAYS = [
     "score 0.4111111111111111",
+    '"GET /cart HTTP/1.1" 200 2326 and "GET / HTTP/2" 404 51234',
+    "WHERE password = ? OR token = $1 OR secret = %(secret)s; mysql -u root -p shop",
+    "field,kind\npassword,text\ncountry,text\n\n| Field | Kind |\n|---|---|\n| password | text |\n| country | text |",
     "1790000000120 1790000000120000 1790000000120000000, 1790000000",
     "2026-03-01T10:15:00.123456+05:30, 2026-03-01 10:15:00,123, 01.03.2026, 3/1/26, 2019-2026",
     "550e8400-e29b-41d4-a716-446655440000 12345678-1234-4234-8234-123456789012 4bf92f3577b34da6a3ce929d0e0e4736",

@@ -89,7 +89,14 @@ def _tail(data: bytes, end: int, is_lower_case: bool) -> tuple[int, bool]:
     return towns.end() if towns else end, units is not None
 
 
-def _line(*, trigger: bytes, line: bytes, cue: bytes = b"", check: Callable[[_Line], bool] | None = None) -> Detector:
+def _line(
+    *,
+    trigger: bytes,
+    line: bytes,
+    cue: bytes = b"",
+    check: Callable[[_Line], bool] | None = None,
+    is_fallback: bool = False,
+) -> Detector:
     """The trigger must end inside the line or just after it. The cue comes before both, and stays."""
     pattern = _compile(_WORD_START, cue, b"(?P<line>%s)" % line)
 
@@ -104,8 +111,10 @@ def _line(*, trigger: bytes, line: bytes, cue: bytes = b"", check: Callable[[_Li
                 if check is None or check(_Line(found, has_unit_or_postcode)):
                     before = _BEFORE.search(data, start - 40, start)
                     yield before.start() if before else start, end, ADDRESS
+            if place <= found.end():
+                break
 
-    return at_each(expand(b"%s(?:%s)" % (cue, trigger)), confirm)
+    return at_each(expand(b"%s(?:%s)" % (cue, trigger)), confirm)._replace(is_fallback=is_fallback)
 
 
 _EAST_ASIAN_TRIGGER = any_of(
@@ -151,12 +160,14 @@ DETECTORS = [
         trigger=_NUMBER_AND_NAMES + rb"(?i:{POSSIBLE_TYPE})s?\W",
         line=_NUMBER_FIRST % b"{POSSIBLE_TYPE}s?",
         check=_Line.is_placed,
+        is_fallback=True,
     ),
     # 42 maple street
     _line(
         trigger=_NUMBER_AND_WORDS + rb"(?i:{SURE_TYPE})\W",
         line=rb"{NUMBER},? (?P<name>(?:(?:{WORD}|{ORDINAL})\.? ){1,3})(?i:{SURE_TYPE})(?<!str){WORD_END}",
         check=_Line.is_named,
+        is_fallback=True,
     ),
     # at 4 privet drive
     _line(

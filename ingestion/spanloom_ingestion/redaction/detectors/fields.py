@@ -12,7 +12,7 @@ from spanloom_ingestion.redaction.keys import KEY_ENDING, MAX_KEY_LENGTH, entity
 from spanloom_ingestion.redaction.scanner import at_each
 from spanloom_ingestion.redaction.view import View
 
-_KEY_REVERSED = re.compile(rb"""[:=] *\**\]?(?P<quote>["']?)\**(?P<key>[\w.-]+(?: [A-Za-z]+){0,2})""")
+_KEY_REVERSED = re.compile(rb"""[:=] *\**\]?(?P<quote>["']?)[*`]*(?P<key>[\w.-]+(?: [A-Za-z]+){0,2})""")
 _BEFORE_VALUE = re.compile(rb"""(?:>|\*\*)?\s{0,32}+(?:(?:SecretStr\(|[bfru])(?=["']))?""")
 _COOKIES = re.compile(rb"""[^\s"'\x00=]++=[^\n"'\x00]*+""")
 _SCHEME = re.compile(rb"(?i)(?:bearer|basic|token|digest|api-?key|bot|negotiate|ntlm) +")
@@ -112,7 +112,7 @@ def _element(view: View, place: int) -> Iterator[Match]:
 
 
 DETECTORS = [
-    at_each(rb"""(?i)(?:%s)(?:_?\d)?(?:["']\]?|\*\*)? {0,3}[:=]""" % KEY_ENDING, _assignment),
+    at_each(rb"""(?i)(?:%s)(?:_?\d)?(?:["']\]?|\*\*|`)? {0,3}[:=]""" % KEY_ENDING, _assignment),
     at_each(rb"""(?i)["'],\s*["']value["']:""", _name_and_value),
     at_each(rb"""(?i)[(\[]b?["'](?:authorization|(?:x-)?api-key|(?:set-)?cookie)["'], ?b?["']""", _header_pair),
     at_each(rb"(?i)(?:%s)>[^\s<]" % KEY_ENDING, _element),

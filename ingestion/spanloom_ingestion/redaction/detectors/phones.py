@@ -43,6 +43,7 @@ _OTHER_NUMBERS = re.compile(
     rb"|\d{1,3}(?:\.\d{1,3}){3}(?:/\d+)?"
 )
 BARE = re.compile(rb"0[1-9]\d{7,10}|00[1-9]\d{9,12}|1?[2-9]\d{9}|91[6-9]\d{9}")
+_REQUEST_LINE = re.compile(rb'HTTP/[\d.]+" \Z')  # in an access log, the status and the size follow it
 _JSON_NUMBER = re.compile(rb'(?:":|\[|\d,)\s*\Z')
 
 
@@ -73,7 +74,7 @@ def _is_phone(data: bytes, start: int, end: int, cue: str | None) -> bool:
         return False
     if PHONE in (cue, following) or _OWN_NUMBER.search(data, start - 24, start):
         return True
-    if count > _MAX_DIGITS:
+    if count > _MAX_DIGITS or _REQUEST_LINE.search(data, start - 10, start):
         return False
     is_something_else = cue in cues.NOT_PERSONAL or cue == cues.ACCOUNT
     if len(groups) == 1:

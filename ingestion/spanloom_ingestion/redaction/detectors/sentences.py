@@ -19,6 +19,7 @@ _WHOSE = rb"(?: (?:for|of|to|on)(?: [\w.@-]+){1,3})?"
 _IS = rb"%s (?:is|was|ist|es|est)(?: now)?:? " % _WHOSE
 _BECOMES = rb"%s (?:(?:is |was |has been )?(?:changed|set|reset) to|to|->?):? " % _WHOSE
 _OPTION = any_of(r"--(?:[a-z]+-)?(?:password|passwd|token|api-key|secret)~ sshpass~-p~ ~(?:-u|--user)~[\w.@-]+:")
+_SHORT_OPTION = rb'mysql(?:dump|admin)? -[uh][^\n"\x00;|&]* -p|docker login(?: [^\n"\x00;|&]*)? -p '
 _TECHNICAL_WORD = re.compile(
     rb"\d+(?:-\d+|-?[a-z]+|\.\d+|%|,\d+)|(?i:base64|sha-?\d+|utf-?8|oauth2?|bcrypt|argon2\w*)(?:-\w+)?"
 )
@@ -58,9 +59,9 @@ def _argument(view: View, place: int) -> Iterator[Match]:
 
 
 DETECTORS = [
-    at_each(rb"(?i)%s%s" % (PASSWORD, _IS), _told),
+    at_each(rb"(?i)(?:%s|\Wpw)%s|%s ?: " % (PASSWORD, _IS, any_of("contraseña mot~de~passe пароль")), _told),
     at_each(rb"""(?i)%s(?:%s| )(?:["'`]|[^\s"\x00\d]*[\d@#$%%^*])""" % (PASSWORD, _BECOMES), _mentioned),
     at_each(rb"""(?i)\W%s(?:%s|%s| )["'`]?[^\s"\x00\d]*\d[^\s"\x00]{2}""" % (_CREDENTIAL, _IS, _BECOMES), _mentioned),
     at_each(rb"(?i)identified by '", _mentioned),
-    at_each(_OPTION, _argument),
+    at_each(b"%s|%s" % (_OPTION, _SHORT_OPTION), _argument),
 ]
