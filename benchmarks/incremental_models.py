@@ -1,9 +1,9 @@
 """How long a model run takes to fold in new spans, with a small history and with one ten times as large.
 
-Each history gets a warehouse of its own, and its rows are generated inside ClickHouse. A trace has four spans: a root,
-a tool and two model calls. The new spans are from the last five minutes, and one in a hundred is a model call that
-joins a stored trace up to an hour old. A run is timed as `spanloom refresh` makes it, in a new process, and the
-totals are checked afterwards.
+Rows are generated inside ClickHouse. A trace has four spans: a root, a tool and two model calls. The small history is
+modelled by a real run. The large one is that history ten times over, under other ids, with gold summed anew. The new
+spans are from the last five minutes, and one in a hundred is a model call that joins a stored trace up to an hour old.
+A run is timed as `spanloom refresh` makes it, in a new process, and the totals are checked afterwards.
 """
 
 from __future__ import annotations
@@ -23,14 +23,12 @@ from statistics import median
 
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
 from spanloom_core.access import Scope
 from spanloom_core.modelling import run_models
 from spanloom_core.prices.publish import ensure_prices, register_names
 from spanloom_core.queries.usage import usage
 from spanloom_core.stores import Stores
-from tests.support.warehouse import embedded_stores
+from tests.support.warehouse import embedded_stores, eventually
 
 SHAPES = {"same-day": timedelta(hours=20), "month": timedelta(days=30)}
 MODELS = ["gpt-4o-mini", "gpt-4o", "gpt-4.1"]
@@ -61,6 +59,22 @@ GENERATE = """
         if(place = 0, concat('v', toString(dice % 11 % 2)), ''), if(place = 0, hex(cityHash64(intDiv(trace, 3))), ''),
         concat('team-', toString(dice % 8)), if(place = 0, concat('customer-', toString(dice % 23)), '')
     FROM numbers({offset:UInt64}, {count:UInt64})
+"""
+GROWTH = 10
+OTHER_IDS = {
+    "trace_id": "sipHash128(trace_id, {copy:UInt8})",
+    "response_id": "if(response_id = '', '', concat(response_id, '-', toString({copy:UInt8})))",
+}
+COPIED = {
+    "bronze.spans": ["trace_id", "response_id"],
+    "silver.trace_arrivals": ["trace_id"],
+    "silver.span_versions": ["trace_id", "response_id"],
+    "silver.call_versions": ["trace_id", "response_id"],
+    "silver.trace_versions": ["trace_id"],
+}
+FORGET_GOLD_PROGRESS = """
+    INSERT INTO bronze.model_progress (model, revision, folded_until, recorded_at)
+    SELECT model, revision, 0, now64(6) FROM bronze.model_progress FINAL WHERE match(model, '_(hourly|daily)_versions')
 """
 
 
@@ -99,12 +113,28 @@ def measured() -> Iterator[Cost]:
 class Traffic:
     def __init__(self, stores: Stores, spans: int, length: timedelta) -> None:
         self._stores = stores
-        self.calls = 0
+        self.calls = self._history_calls = 0
         self._history_traces = self._next_trace = spans // SPANS_PER_TRACE
         self._history = _timeline(0, self._history_traces, length, until=timedelta(minutes=5))
         ensure_prices(stores)
         register_names(stores, "default", {("openai", model, model) for model in MODELS})
         self._insert(self._history | {"first_trace": 0, "is_history": True}, self._history_traces, [0, 1, 2, 3])
+
+    def keep_copy(self) -> None:
+        """Sets the modelled history aside, for `grow`."""
+        self._history_calls = self.calls
+        for table in COPIED:
+            self._stores.warehouse.command(f"CREATE TABLE {table}_seed CLONE AS {table}")
+
+    def grow(self) -> None:
+        for table, ids in COPIED.items():
+            replaced = ", ".join(f"{OTHER_IDS[column]} AS {column}" for column in ids)
+            for copy in range(1, GROWTH):
+                sql = f"INSERT INTO {table} SELECT * REPLACE ({replaced}) FROM {table}_seed"
+                self._stores.warehouse.command(sql, {"copy": copy})
+            self._stores.warehouse.command(f"DROP TABLE {table}_seed")
+        self._stores.warehouse.command(FORGET_GOLD_PROGRESS)
+        self.calls += (GROWTH - 1) * self._history_calls
 
     def add(self, spans: int, round_number: int) -> None:
         late = spans // 100
@@ -140,22 +170,24 @@ def refresh(stores: Stores) -> Cost:
     return cost
 
 
-def fold_in(stored: int, shape: str, new: int, rounds: int) -> Cost:
+def fold_in(stores: Stores, traffic: Traffic, new: int, rounds: range) -> Cost:
     """The median of the rounds' times, and the highest of their peaks."""
-    with tempfile.TemporaryDirectory() as folder, embedded_stores(Path(folder)) as stores:
-        traffic = Traffic(stores, stored, SHAPES[shape])
-        with measured() as first:
-            run_models(stores.settings)
-        print(f"{shape}, {stored:,} stored: the first run took the warehouse {first}", flush=True)
-        costs = []
-        for round_number in range(rounds):
-            traffic.add(new, round_number)
-            costs.append(refresh(stores))
-            print(f"{shape}, {stored:,} stored: {new:,} more in {costs[-1]}", flush=True)
-        now = datetime.now(UTC)
-        [total] = usage(stores.warehouse, Scope(("default",)), now - timedelta(days=60), now + timedelta(days=1))
-        if (total.usage.llm_calls, total.usage.unpriced_calls) != (traffic.calls, 0):
-            raise SystemExit(f"{traffic.calls:,} priced calls were sent, but the totals are {total.usage}")
+    with measured() as catching_up:
+        run_models(stores.settings)
+    eventually(lambda: not stores.warehouse.rows("SELECT 1 FROM system.merges"), seconds=1800, pause=1)
+    print(f"  modelling the history took the warehouse {catching_up}", flush=True)
+    if rounds.start == 0:
+        traffic.keep_copy()
+    costs = []
+    for round_number in rounds:
+        traffic.add(new, round_number)
+        costs.append(refresh(stores))
+        print(f"  {new:,} more in {costs[-1]}", flush=True)
+    now = datetime.now(UTC)
+    [total] = usage(stores.warehouse, Scope(("default",)), now - timedelta(days=60), now + timedelta(days=1))
+    if (total.usage.llm_calls, total.usage.unpriced_calls) != (traffic.calls, 0):
+        raise SystemExit(f"{traffic.calls:,} priced calls were sent, but the totals are {total.usage}")
+    print(f"  {total.spans:,} spans stored, with exact totals", flush=True)
     return Cost(
         median(cost.seconds for cost in costs),
         median(cost.cpu_seconds for cost in costs),
@@ -171,8 +203,11 @@ def main() -> None:
     parser.add_argument("--shape", choices=SHAPES, action="append", help="history of 20 hours or 30 days; default both")
     arguments = parser.parse_args()
     for shape in arguments.shape or SHAPES:
-        small = fold_in(arguments.stored // 10, shape, arguments.new, arguments.rounds)
-        large = fold_in(arguments.stored, shape, arguments.new, arguments.rounds)
+        with tempfile.TemporaryDirectory() as folder, embedded_stores(Path(folder)) as stores:
+            traffic = Traffic(stores, arguments.stored // GROWTH, SHAPES[shape])
+            small = fold_in(stores, traffic, arguments.new, range(arguments.rounds))
+            traffic.grow()
+            large = fold_in(stores, traffic, arguments.new, range(arguments.rounds, 2 * arguments.rounds))
         print(
             f"{shape}: {small} against {large}: "
             f"{large.seconds / small.seconds:.2f} times the time, {large.cpu_seconds / small.cpu_seconds:.2f} the CPU"
