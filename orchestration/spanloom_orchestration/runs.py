@@ -11,7 +11,6 @@ from spanloom_core.logs import describe
 from spanloom_core.stores import Stores
 
 StoresResource = dg.ResourceParam[Stores]
-SENSOR_SECONDS = 10
 KEPT_RUNS = 100  # of each job
 Status = dg.DagsterRunStatus
 UNFINISHED = [Status.NOT_STARTED, Status.QUEUED, Status.STARTING, Status.STARTED, Status.CANCELING]

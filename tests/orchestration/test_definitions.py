@@ -1,11 +1,16 @@
 import dagster as dg
 import pytest
 
+from spanloom_core.control.database import upgrade
+from spanloom_core.control.projects import ensure_project
+from spanloom_core.control.tombstones import bury
+from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 from spanloom_orchestration import manifest
 from spanloom_orchestration.definitions import build_definitions
-from spanloom_orchestration.defs.privacy import scrub
+from spanloom_orchestration.defs.privacy import maintenance, regular_maintenance, scrub
 from spanloom_orchestration.runs import forget_old_runs, masked_errors, request_run
+from spanloom_orchestration.service.instance import open_instance
 from tests.support.otlp import chat_span, trace_request
 
 
@@ -45,6 +50,17 @@ def test_no_run_is_requested_during_another_or_just_after_it(instance):
     instance.report_run_failed(run)
     assert isinstance(request_run(instance, "idling", 60), dg.SkipReason)
     assert isinstance(request_run(instance, "idling"), dg.RunRequest)
+
+
+def test_an_erasure_brings_maintenance_forward(tmp_path):
+    stores = Stores(Settings(data_dir=tmp_path))
+    upgrade(stores.control)
+    instance = open_instance(tmp_path)
+    instance.report_run_failed(instance.create_run_for_job(maintenance))
+    context = dg.build_schedule_context(instance, resources={"stores": stores})
+    assert isinstance(regular_maintenance(context), dg.SkipReason)
+    bury(stores.control, ensure_project(stores.control, "shop").name, "trace", "ab" * 16)
+    assert isinstance(regular_maintenance(context), dg.RunRequest)
 
 
 def test_only_the_newest_runs_and_those_under_way_are_kept(instance):

@@ -7,7 +7,7 @@ from spanloom_core.analysts.builds import Model, build_models, is_build_due, las
 from spanloom_core.settings import Settings
 from spanloom_orchestration.defs.models import TRANSLATOR
 from spanloom_orchestration.manifest import manifest_path
-from spanloom_orchestration.runs import SENSOR_SECONDS, StoresResource, masked_errors, request_run
+from spanloom_orchestration.runs import StoresResource, masked_errors, request_run
 
 
 @dg.op
@@ -28,7 +28,7 @@ def analysts_models() -> None:
     build_analysts_models()
 
 
-@dg.sensor(job=analysts_models, minimum_interval_seconds=SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(job=analysts_models, minimum_interval_seconds=20, default_status=dg.DefaultSensorStatus.RUNNING)
 def analysts_changes(context: dg.SensorEvaluationContext, stores: StoresResource) -> dg.RunRequest | dg.SkipReason:
     with masked_errors():
         if not is_build_due(stores):

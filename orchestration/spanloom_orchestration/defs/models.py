@@ -10,7 +10,7 @@ from spanloom_core.modelling import has_new_data
 from spanloom_core.settings import Settings
 from spanloom_ingestion.stages import check_models, update_models
 from spanloom_orchestration.manifest import manifest_path
-from spanloom_orchestration.runs import SENSOR_SECONDS, StoresResource, masked_errors, request_run
+from spanloom_orchestration.runs import StoresResource, masked_errors, request_run
 
 JOB = "update_models"
 TRANSLATOR = DagsterDbtTranslator(DagsterDbtTranslatorSettings(enable_asset_checks=False))  # the tests run daily
@@ -20,7 +20,7 @@ class ModelRun(dg.Config):
     full_refresh: bool = False
 
 
-@dg.sensor(job_name=JOB, minimum_interval_seconds=SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(job_name=JOB, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
 def new_data(context: dg.SensorEvaluationContext, stores: StoresResource) -> dg.RunRequest | dg.SkipReason:
     with masked_errors():
         if not has_new_data(stores.warehouse):

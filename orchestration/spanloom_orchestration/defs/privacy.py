@@ -7,12 +7,15 @@ from pydantic import Field
 
 from spanloom_core.control.audit import audit_writer
 from spanloom_core.control.projects import get_project
+from spanloom_core.control.tombstones import projects_with_unswept_tombstones
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.queries.figures import in_utc
 from spanloom_ingestion.privacy.canary import run_canary
 from spanloom_ingestion.privacy.windows import Window
 from spanloom_ingestion.stages import maintain_after_models
 from spanloom_orchestration.runs import StoresResource, forget_old_runs, masked_errors, request_run
+
+RETENTION_PAUSE_SECONDS = 55 * 60
 
 
 @dg.sensor(minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
@@ -46,8 +49,11 @@ def maintenance() -> None:
     execution_timezone="UTC",
     default_status=dg.DefaultScheduleStatus.RUNNING,
 )
-def regular_maintenance(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-    return request_run(context.instance, maintenance.name)
+def regular_maintenance(context: dg.ScheduleEvaluationContext, stores: StoresResource) -> dg.RunRequest | dg.SkipReason:
+    """An erasure is urgent. Retention goes by days, and starting a run costs seconds of CPU."""
+    with masked_errors():
+        is_erasing = bool(projects_with_unswept_tombstones(stores.control))
+    return request_run(context.instance, maintenance.name, 0 if is_erasing else RETENTION_PAUSE_SECONDS)
 
 
 class Scrub(dg.Config):
