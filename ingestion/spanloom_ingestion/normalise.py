@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from spanloom_ingestion.dialects.draft import Draft
 from spanloom_ingestion.dialects.events import event_text, read_message_events
-from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH, MAX_TAGS, label
+from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH, MAX_TAGS, is_sentence, label
 from spanloom_ingestion.dialects.media import without_media
 from spanloom_ingestion.dialects.registry import take_fields
 from spanloom_ingestion.dialects.usage import tokens_of
@@ -54,8 +54,12 @@ def normalise_span(span: Span, draft: Draft, resource: Resource, text: Text) -> 
     span.model = span.model or span.request_model
     if draft.counts or draft.payload_counts:
         span.tokens = _tokens(draft)
+    if is_sentence(span.name):
+        draft.attributes["span.name"] = span.name
+        span.name = "span" if span.kind == "other" else span.kind
+    span.name = span.name[:MAX_LABEL_LENGTH]
     if span.kind == "tool":
-        span.tool_name = span.tool_name or span.name.removeprefix("execute_tool ")[:MAX_LABEL_LENGTH]
+        span.tool_name = span.tool_name or span.name.removeprefix("execute_tool ")
     else:
         span.tool_name = ""  # OpenLIT names the tool that a model asked for, which the messages show
 

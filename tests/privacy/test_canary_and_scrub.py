@@ -70,7 +70,7 @@ def test_scrub_mends_labels_and_cut_previews_and_deletes_only_its_range(platform
     stores, project, email = platform.stores, tenant.project, "pat@example.com"
     write = type(write)(stores, project)
     score = event("gen_ai.evaluation.result", {"gen_ai.evaluation.name": email, "gen_ai.evaluation.score.label": email})
-    labels = {"session.id": email, "tag.tags": [email]}
+    labels = {"session.id": email, "tag.tags": [email], "deployment.environment": email}
     prompt = "so " * 160 + "card 4111 1111 1111 1111"
     leaky = chat_span(name=f"mail {email}", prompt=prompt, attributes=labels, events=[score])
     older = chat_span(prompt="an older question", start=now() - timedelta(hours=2))

@@ -1,5 +1,6 @@
 import json
 from datetime import timedelta
+from functools import cache
 
 import pytest
 
@@ -19,6 +20,7 @@ from tests.support.otlp import (
     key_values,
     log_record,
     logs_request,
+    parse,
     span,
     trace_request,
 )
@@ -26,12 +28,30 @@ from tests.support.otlp import (
 CAPTURES = captures()
 KNOWN = [trace for capture in CAPTURES for trace in capture.traces]
 PHRASES = {trace[side] for trace in KNOWN for side in ("input_contains", "output_contains") if trace[side]}
-LABELS = ("session.id", "gen_ai.conversation.id", "user.id", "gen_ai.response.id", "gen_ai.tool.name", "error.type")
+LABELS = (
+    *("session.id", "gen_ai.conversation.id", "user.id", "gen_ai.response.id", "gen_ai.tool.name", "error.type"),
+    *("customer.id", "team.name", "deployment.environment", "prompt_name"),
+)
+ONE_TRACE = b"every capture..."
+
+
+@cache
+def captured_requests():
+    """By signal, all captures in one request and one trace, so that one query reads every span."""
+    merged = {}
+    for request in (request for capture in CAPTURES for request in capture.requests):
+        message = parse(request)
+        merged.setdefault(request.signal, type(message)()).MergeFrom(message)
+    spans = [s for group in merged["traces"].resource_spans for scope in group.scope_spans for s in scope.spans]
+    logs = [r for group in merged["logs"].resource_logs for scope in group.scope_logs for r in scope.log_records]
+    for record in (*spans, *logs):
+        record.trace_id = ONE_TRACE
+    return merged
 
 
 def send_captures(caller):
-    for request in (request for capture in CAPTURES for request in capture.requests):
-        caller.send(request.body, request.signal, request.content_type)
+    for signal, request in captured_requests().items():
+        caller.send(request.SerializeToString(), signal)
 
 
 def among(values, content):
@@ -48,8 +68,8 @@ def tool_exchange(text):
 
 def test_no_planted_value_is_in_any_table_object_or_log(platform, tenant):
     values = planted_values("planted")
-    del values["PERSON"]  # labels are too short to tell a name in
-    spans = []
+    del values["PERSON"]  # a label loses a name only if it holds nothing else
+    spans, bodies, logs = [], [], []
     for value in values.values():
         text = f"please note {value} for later"
         link = Span.Link(trace_id=b"t" * 16, span_id=b"s" * 8, attributes=key_values({"why": text}))
@@ -60,8 +80,10 @@ def test_no_planted_value_is_in_any_table_object_or_log(platform, tenant):
             chat_span(attributes=tool_exchange(text) | dict.fromkeys(LABELS, text) | {"tag.tags": [text]}),
             span(text, document | {text: 1, "custom": [text], "nested": {"deep": text}}, links=[link]),
         ]
-        tenant.send(trace_request(spans[-3:], resource={"host.note": text}))
-        tenant.send(logs_request([log_record(text, text, {text: text}, of=spans[-1])]), "logs")
+        bodies.append(trace_request(spans[-3:], resource={"host.note": text}, scope=text))
+        logs.append(log_record(text, text, {text: text}, of=spans[-1]))
+    tenant.send(b"".join(bodies))  # protobuf messages that are joined make one
+    tenant.send(logs_request(logs), "logs")
     left = stored.everything(platform.stores, tenant.project)
     assert b"please note <EMAIL_ADDRESS> for later" in left
     assert among(values.values(), left) == []
@@ -81,17 +103,19 @@ def test_no_captured_prompt_reaches_a_viewer(platform, tenant):
     assert among({value for trace in KNOWN for value in trace["pii"]}, left) == []
     metadata = platform.stores.warehouse.rows(f"SELECT * FROM bronze.spans WHERE project = '{tenant.project}'")
     assert among(PHRASES, str(metadata).encode()) == []
-    viewer = platform.caller(tenant.project, Role.VIEWER)
-    query = "query($id: ID!) { trace(id: $id) { spans { nodes { name input output attributes events } } } }"
-    answers = [viewer.graphql(query, id=trace["trace_id"]) for trace in KNOWN]
-    assert all(answer["data"]["trace"]["spans"]["nodes"] for answer in answers)
-    assert among(PHRASES, json.dumps(answers, ensure_ascii=False).encode()) == []
+    query = """query($id: ID!) { trace(id: $id) { name inputPreview outputPreview spanCount
+        spans(first: 1000) { nodes { name input output documents attributes events statusMessage } } } }"""
+    for role, readable in ((Role.DEVELOPER, PHRASES), (Role.VIEWER, ())):
+        answer = platform.caller(tenant.project, role).graphql(query, id=ONE_TRACE.hex())
+        trace = answer["data"]["trace"]
+        assert len(trace["spans"]["nodes"]) == trace["spanCount"] >= len(KNOWN)
+        assert among(PHRASES, json.dumps(answer, ensure_ascii=False).encode()) == sorted(readable)
 
 
 @pytest.mark.parametrize("by_app", [False, True])
 def test_no_captured_prompt_is_stored_in_metadata_only_mode(platform, tenant, by_app):
-    batches = [read_request(r.body, r.signal, r.encoding).batch for capture in CAPTURES for r in capture.requests]
-    apps = {span.app for batch in batches for span in batch.spans}
+    batch = read_request(captured_requests()["traces"].SerializeToString(), "traces", "protobuf").batch
+    apps = {span.app for span in batch.spans}
     settings = ProjectSettings(metadata_only_apps=apps) if by_app else ProjectSettings(metadata_only=True)
     save_settings(platform.stores.control, tenant.project, settings)
     send_captures(tenant)

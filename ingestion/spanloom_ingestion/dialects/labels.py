@@ -15,8 +15,10 @@ from spanloom_ingestion.dialects.values import as_dict, parse_encoded, parse_jso
 
 MAX_LABEL_LENGTH = 256
 MAX_TAGS = 64
+MAX_NAME_WORDS = 8
 
 _IDENTIFIER = re.compile(r"[A-Za-z0-9_.$:/+-]{1,128}")
+_SENTENCE_ENDS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{IDEOGRAPHIC FULL STOP}", ".task")
 _FINISH_REASONS = {
     **dict.fromkeys(("end_turn", "stop_sequence", "complete", "completed"), "stop"),
     **dict.fromkeys(("max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
@@ -32,6 +34,14 @@ def label(value: Any) -> str | None:
         value = parse_encoded(value)
     text: str = value if len(value) <= MAX_LABEL_LENGTH else value[:MAX_LABEL_LENGTH]
     return text or None
+
+
+def is_sentence(name: str) -> bool:
+    """Whether a span was named after its prompt, as OpenLLMetry names a CrewAI task `{description}.task`."""
+    spaces = name.count(" ")
+    if spaces >= MAX_NAME_WORDS or "\n" in name:
+        return True
+    return name.endswith(_SENTENCE_ENDS) and (spaces > 0 or not name.isascii())
 
 
 def user_id(value: Any) -> str | None:

@@ -129,7 +129,7 @@ class _Reader:
             trace_id=trace_id,
             span_id=span_id,
             parent_id=_NO_SPAN if parent_id == span_id else parent_id,
-            name=string(message.name)[:MAX_LABEL_LENGTH],
+            name=string(message.name),
             start_ns=start,
             end_ns=end if end > start else start,  # a clock may be set back during a span
             app=resource.app,

@@ -10,7 +10,10 @@ from spanloom_core.text.outline import WITHHELD_TEXT
 from spanloom_ingestion.model import Batch
 from spanloom_ingestion.redaction import Redactor
 
-SPAN_LABELS = ("conversation_id", "customer", "team", "response_id", "tool_name", "error_type", "prompt_name")
+SPAN_LABELS = (
+    *("conversation_id", "customer", "team", "response_id", "tool_name", "error_type", "prompt_name"),
+    *("environment", "scope"),
+)
 
 
 def redact_labels(batch: Batch, redactor: Redactor, key: bytes) -> None:
@@ -39,10 +42,15 @@ def changed_names(names: Collection[str], redactor: Redactor) -> dict[str, str]:
 
 
 def changed_labels(labels: Collection[str], redactor: Redactor, key: bytes) -> dict[str, str]:
-    """Rows are grouped by these, so two that differed must still differ."""
+    """Rows are grouped by these, so two that differed must still differ.
+
+    A label is too short to tell a name in, unless it is a full name and nothing else: "Wayne Logistics" stays.
+    """
+    phrases = changed_names([label for label in labels if " " in label], redactor)
+    full_names = {label: redacted for label, redacted in phrases.items() if redacted == "<PERSON>"}
     return {
         label: f"{redacted}#{blake3(label.encode(), key=key).hexdigest(length=8)}"
-        for label, redacted in _changes(labels, redactor, find_names=False).items()
+        for label, redacted in (_changes(labels, redactor, find_names=False) | full_names).items()
     }
 
 

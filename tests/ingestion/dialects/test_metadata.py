@@ -105,3 +105,23 @@ def test_finish_reasons_have_one_name(reported, expected):
 )
 def test_structured_output_is_marked(attributes):
     assert normalised(attributes).output_type == "json"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Research our rivals.task",
+        "Am I being made redundant?",
+        "Summarise the attached letter from the clinic about my results " * 9,
+        "Rules:\nnone",
+        "请总结这封信。",
+    ],
+)
+def test_a_span_named_after_its_prompt_keeps_that_name_as_text(name):
+    read = normalised({}, name=name)
+    assert (read.name, read.text.attributes) == ("span", {"span.name": name})
+
+
+@pytest.mark.parametrize("name", ["retrieve.task", "Answer from the retrieved documents with citations", "valid?"])
+def test_an_ordinary_name_is_metadata(name):
+    assert normalised({}, name=name).name == name
