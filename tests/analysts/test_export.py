@@ -33,11 +33,9 @@ def shop(platform):
     bury_user(platform.stores, tenant.project, "u1")
 
     def export(*words):
-        place = ["--project", tenant.project]
+        command = ["export", *words, "--project", tenant.project]
         return (
-            CliRunner(env=platform.settings.child_environment())
-            .invoke(app, ["export", *words, *place], catch_exceptions=False)
-            .stdout
+            CliRunner().invoke(app, command, env=platform.settings.child_environment(), catch_exceptions=False).stdout
         )
 
     def records(*words):
