@@ -150,6 +150,18 @@ def test_the_search_asks_for_what_the_text_index_holds(platform):
     assert "splitByNonAlpha" in index["type_full"]
 
 
+@pytest.mark.parametrize(("said", "shown"), [({}, "second"), ({"output.value": "the root's"}, "the root's")])
+def test_the_output_preview_is_the_roots_or_else_the_last(tenant, said, shown):
+    root = span("agent", {"openinference.span.kind": "AGENT", **said}, span_id="ff" * 8, start=NOW)
+    calls = [
+        chat_span(parent=root, start=NOW + timedelta(seconds=seconds), answer=answer)
+        for seconds, answer in enumerate(["first", "second"])
+    ]
+    tenant.send(trace_request([*calls, root]))
+    found = tenant.query("query($id: ID!) { trace(id: $id) { outputPreview } }", id=root.trace_id.hex())
+    assert found["trace"]["outputPreview"] == shown
+
+
 def test_spans_come_in_pages_by_start_time(tenant):
     root = span(start=NOW)
     spans = [root, *(span(parent=root, start=NOW + timedelta(seconds=n)) for n in range(1, 10))]

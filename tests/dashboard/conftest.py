@@ -13,8 +13,9 @@ def provider():
 
 @pytest.fixture(scope="package")
 def platform(tmp_path_factory, provider):
-    """In place of the headless one: a platform with its dashboard, and with single sign-on."""
-    with Platform(tmp_path_factory.mktemp("dashboard"), "--port=0", ingest_processes=1, **provider.settings) as running:
+    """In place of the headless one: a platform with its dashboard, and with single sign-on. Dagster holds back."""
+    settings = {"ingest_processes": 1, "model_pause_seconds": 3600, **provider.settings}
+    with Platform(tmp_path_factory.mktemp("dashboard"), "--port=0", **settings) as running:
         yield running
 
 

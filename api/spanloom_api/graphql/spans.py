@@ -12,6 +12,7 @@ import strawberry
 from strawberry.dataloader import DataLoader
 from strawberry.scalars import JSON
 
+from spanloom_api.graphql.computed import computed
 from spanloom_api.graphql.copied import copy_of
 from spanloom_api.graphql.paging import PageInfo
 from spanloom_api.graphql.scalars import BigInt
@@ -73,39 +74,39 @@ class Span:
     unpriced_reason: str | None = strawberry.field(description="Why a counted call has no cost.")
     priced_as: str | None = strawberry.field(description="The provider and model whose price was used.")
 
-    @strawberry.field(description="Whether its text can be read.")
+    @computed("Whether its text can be read.")
     async def text_state(self) -> TextState:
         return (await self.loader.load(self.record)).state
 
-    @strawberry.field(description="On a model call, messages with `role` and `content`. Otherwise any value.")
+    @computed("On a model call, messages with `role` and `content`. Otherwise any value.")
     async def input(self) -> JSON | None:
         return await self._text("input")
 
-    @strawberry.field(description="Shaped like `input`. A message may have `tool_calls` and `reasoning`.")
+    @computed("Shaped like `input`. A message may have `tool_calls` and `reasoning`.")
     async def output(self) -> JSON | None:
         return await self._text("output")
 
-    @strawberry.field(description="Retrieved documents, each with `content` and perhaps `id`, `score` and `metadata`.")
+    @computed("Retrieved documents, each with `content` and perhaps `id`, `score` and `metadata`.")
     async def documents(self) -> JSON | None:
         return await self._text("documents")
 
-    @strawberry.field(description="The attributes that no other field holds.")
+    @computed("The attributes that no other field holds.")
     async def attributes(self) -> JSON | None:
         return await self._text("attributes")
 
-    @strawberry.field(description="Its events and log records, each with `name`, `time` and `attributes`.")
+    @computed("Its events and log records, each with `name`, `time` and `attributes`.")
     async def events(self) -> JSON | None:
         return await self._text("events")
 
-    @strawberry.field(description="Links to other spans, each with `trace_id`, `span_id` and `attributes`.")
+    @computed("Links to other spans, each with `trace_id`, `span_id` and `attributes`.")
     async def links(self) -> JSON | None:
         return await self._text("links")
 
-    @strawberry.field(description="The message of its status.")
+    @computed("The message of its status.")
     async def status_message(self) -> str | None:
         return (await self.loader.load(self.record)).text.status_message
 
-    @strawberry.field(description="The attributes of the process that sent it.")
+    @computed("The attributes of the process that sent it.")
     async def resource(self) -> JSON | None:
         encoded = (await self.loader.load(self.record)).text.resource
         return msgspec.json.decode(encoded) if encoded and encoded.startswith("{") else None
@@ -125,7 +126,7 @@ class SpanConnection:
     nodes: list[Span] = strawberry.field(description="The spans.")
     page_info: PageInfo = strawberry.field(description="Where the page ends.")
 
-    @strawberry.field(description="The same spans, with cursors.")
+    @computed("The same spans, with cursors.")
     def edges(self) -> list[SpanEdge]:
         return [SpanEdge(cursor=span.id, node=span) for span in self.nodes]
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import partial
 
 import strawberry
 from starlette.concurrency import run_in_threadpool
@@ -40,11 +39,15 @@ class LoadedText:
 
 
 def span_text_loader(call: Call, trace: TraceSummary) -> DataLoader[TraceSpan, LoadedText]:
-    return DataLoader(partial(run_in_threadpool, _load_text, call, trace), cache_key_fn=lambda span: span.id)
+    return DataLoader(
+        lambda spans: run_in_threadpool(_load_text, call, trace, spans), cache_key_fn=lambda span: span.id
+    )
 
 
 def preview_loader(call: Call) -> DataLoader[TraceSummary, Preview | None]:
-    return DataLoader(partial(run_in_threadpool, _load_previews, call), cache_key_fn=lambda t: (t.project, t.id))
+    return DataLoader(
+        lambda traces: run_in_threadpool(_load_previews, call, traces), cache_key_fn=lambda t: (t.project, t.id)
+    )
 
 
 def trace_text_state(call: Call, trace: TraceSummary, had_text: bool, has_text: bool) -> TextState:

@@ -11,6 +11,7 @@ import strawberry
 from starlette.concurrency import run_in_threadpool
 from strawberry.dataloader import DataLoader
 
+from spanloom_api.graphql.computed import computed
 from spanloom_api.graphql.copied import copy_of
 from spanloom_api.graphql.guard import Call, query
 from spanloom_api.graphql.paging import PageInfo
@@ -46,7 +47,9 @@ class Loaders:
     def __init__(self, call: Call) -> None:
         self.call = call
         self.previews: DataLoader[TraceSummary, Preview | None] = preview_loader(call)
-        self.spans: DataLoader[tuple[str, str], list[TraceSpan]] = DataLoader(partial(run_in_threadpool, self._spans))
+        self.spans: DataLoader[tuple[str, str], list[TraceSpan]] = DataLoader(
+            lambda keys: run_in_threadpool(self._spans, keys)
+        )
 
     def _spans(self, keys: list[tuple[str, str]]) -> list[list[TraceSpan]]:
         found = (get_trace(self.call.stores.warehouse, Scope((project,)), trace_id) for project, trace_id in keys)
@@ -86,26 +89,26 @@ class Trace:
     feedback: Thumb | None = strawberry.field(description="The user's latest thumb.")
     usage: Usage = strawberry.field(description="Its model calls, tokens and cost.")
 
-    @strawberry.field(description="Its spans, by start time.")
+    @computed("Its spans, by start time.")
     async def spans(self, first: First = 200, after: After = None) -> SpanConnection:
         return span_page(await self._spans(), span_text_loader(self.loaders.call, self.record), first, after)
 
-    @strawberry.field(description="One of its spans.")
+    @computed("One of its spans.")
     async def span(self, id: Annotated[strawberry.ID, strawberry.argument(description="In hex.")]) -> Span | None:
         found = next((span for span in await self._spans() if span.id == id.lower()), None)
-        return found and span_of(found, span_text_loader(self.loaders.call, self.record))
+        return span_of(found, span_text_loader(self.loaders.call, self.record)) if found else None
 
-    @strawberry.field(description="The start of what it was asked, redacted. Null for a viewer.")
+    @computed("The start of what it was asked, redacted. Null for a viewer.")
     async def input_preview(self) -> str | None:
         preview = await self.loaders.previews.load(self.record)
         return (preview.input or None) if preview else None
 
-    @strawberry.field(description="The start of what it answered, redacted. Null for a viewer.")
+    @computed("The start of what it answered, redacted. Null for a viewer.")
     async def output_preview(self) -> str | None:
         preview = await self.loaders.previews.load(self.record)
         return (preview.output or None) if preview else None
 
-    @strawberry.field(description="Whether its text can be read.")
+    @computed("Whether its text can be read.")
     async def text_state(self) -> TextState:
         has_text = await self.loaders.previews.load(self.record) is not None
         had_text = has_text or any(span.has_text for span in await self._spans())
@@ -166,7 +169,7 @@ class TraceQueries:
         self, call: Call, id: Annotated[strawberry.ID, strawberry.argument(description="In hex.")]
     ) -> Trace | None:
         found = get_trace(call.stores.warehouse, call.scope, id)
-        return found and trace_of(found.summary, Loaders(call), found.spans)
+        return trace_of(found.summary, Loaders(call), found.spans) if found else None
 
     @query(Permission.READ_FIGURES, "Traces, newest first, as of the last model run.")
     def traces(

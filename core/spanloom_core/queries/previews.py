@@ -26,16 +26,23 @@ class Preview:
 
 
 def trace_previews(warehouse: Warehouse, project: Project, traces: Sequence[TraceSummary]) -> dict[str, Preview]:
-    """By trace id: the first input, and the output of the span that began first or else the last output."""
+    """By trace id: the first input, and the output of the root or else the last output."""
     rows = warehouse.rows(
         """
+        WITH
+            wanted AS (SELECT toFixedString(unhex(arrayJoin({trace_ids:Array(String)})), 16)),
+            roots AS (
+                SELECT trace_id, span_id FROM bronze.spans
+                WHERE project = {project:String} AND toStartOfMinute(start_time) IN {minutes:Array(DateTime('UTC'))}
+                    AND trace_id IN wanted AND parent_id = toFixedString('', 8)
+            )
         SELECT
             trace_id,
             argMinIf(input_preview, (time, position), input_preview != '') AS input,
-            argMin(output_preview, (time, position)) AS first_output,
+            argMaxIf(output_preview, (time, position), output_preview != '' AND (trace_id, span_id) IN roots) AS own,
             argMaxIf(output_preview, (time, position), output_preview != '') AS last_output
         FROM bronze.span_text
-        PREWHERE trace_id IN (SELECT toFixedString(unhex(arrayJoin({trace_ids:Array(String)})), 16))
+        PREWHERE trace_id IN wanted
         WHERE project = {project:String} AND day >= {first_day:Date}
             AND toStartOfHour(time) BETWEEN toStartOfHour({start:DateTime('UTC')}) AND {end:DateTime('UTC')}
         GROUP BY trace_id
@@ -44,11 +51,12 @@ def trace_previews(warehouse: Warehouse, project: Project, traces: Sequence[Trac
             "project": project.name,
             "first_day": project.settings.first_text_day(),
             "trace_ids": [trace.id for trace in traces],
+            "minutes": sorted({int(trace.start_time.timestamp()) // 60 * 60 for trace in traces}),
             "start": min(trace.start_time for trace in traces),
             "end": max(trace.end_time for trace in traces),
         },
     )
-    return {row["trace_id"].hex(): Preview(row["input"], row["first_output"] or row["last_output"]) for row in rows}
+    return {row["trace_id"].hex(): Preview(row["input"], row["own"] or row["last_output"]) for row in rows}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ EVERY_SECONDS = 10
 
 
 def live_table(live: Json) -> None:
-    rows = [
+    rows: list[tables.Row] = [
         {
             "App": cells.traces_link(row["app"], app=row["app"], period="today"),
             "Cost": cells.cost(row["usage"]),
