@@ -25,6 +25,7 @@ from typing import Annotated, Any
 
 import anyio.to_thread
 import strawberry
+from graphql import located_error
 from starlette.concurrency import run_in_threadpool
 from strawberry.fastapi import BaseContext
 from strawberry.utils.str_converters import to_camel_case
@@ -126,17 +127,21 @@ def subscription(permission: Permission, description: str) -> Callable[[Resolver
         async def guarded(
             self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any
         ) -> AsyncGenerator[Any, None]:
-            authorise = functools.partial(_authorise, info.context, permission, project, False)
-            call = await run_in_threadpool(authorise)
-            if permission is Permission.READ_TEXT:
-                await run_in_threadpool(_audit_field, call, resolver, arguments)
-            async with aclosing(resolver(self, call, **arguments)) as items:
-                async for item in items:
-                    # A revoked key or a former member must not go on listening.
-                    current = await run_in_threadpool(authorise)
-                    for name in call.scope.projects:
-                        current.principal.require(permission, name)
-                    yield item
+            try:
+                authorise = functools.partial(_authorise, info.context, permission, project, False)
+                call = await run_in_threadpool(authorise)
+                if permission is Permission.READ_TEXT:
+                    await run_in_threadpool(_audit_field, call, resolver, arguments)
+                async with aclosing(resolver(self, call, **arguments)) as items:
+                    async for item in items:
+                        # A revoked key or a former member must not go on listening.
+                        current = await run_in_threadpool(authorise)
+                        for name in call.scope.projects:
+                            current.principal.require(permission, name)
+                        yield item
+            except Exception as error:
+                # With no path it would pass for a fault in the request, and be neither masked nor logged.
+                raise located_error(error, path=info.path.as_list()) from error
 
         _take_signature(guarded, resolver)
         return strawberry.subscription(guarded, description=description, metadata={PERMISSION: permission})

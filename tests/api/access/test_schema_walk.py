@@ -1,6 +1,7 @@
 """Every root field, with every role and with another project's key. A new field is covered without being listed."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import pytest
@@ -9,6 +10,7 @@ from sqlalchemy import MetaData, select
 
 from spanloom_core.access import Permission, Role
 from spanloom_core.control.keys import find_key
+from spanloom_core.modelling import run_models
 from tests.support.otlp import chat_span, event, feedback_event, span, trace_request
 from tests.support.platform import Caller
 from tests.support.schema_walk import FIELDS, SCHEMA, Samples, over_websocket
@@ -57,7 +59,7 @@ def planted(platform):
         "key"
     ]
     price = next(row for row in admin.query("{ prices { id model } }")["prices"] if FIGURE in row["model"])
-    platform.run("refresh")
+    run_models(platform.settings)
     callers = {role: platform.caller(admin.project, role) for role in Role}
     return Planted(admin, callers, root.trace_id.hex(), [root.trace_id.hex(), key["id"], price["id"]])
 
@@ -69,7 +71,8 @@ def walk(field, caller, all_samples, most=None):
         for samples in all_samples
         for arguments in samples.variants(field.field.args)[:most]
     }
-    return [(arguments, field.ask(caller, samples, arguments)) for samples, arguments in requests.values()]
+    with ThreadPoolExecutor(1 if field.operation == "mutation" else 3) as pool:
+        return list(pool.map(lambda request: (request[1], field.ask(caller, *request)), requests.values()))
 
 
 def is_refusal(answer):
