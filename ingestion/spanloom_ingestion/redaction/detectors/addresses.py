@@ -111,7 +111,7 @@ def _line(
                 if check is None or check(_Line(found, has_unit_or_postcode)):
                     before = _BEFORE.search(data, start - 40, start)
                     yield before.start() if before else start, end, ADDRESS
-            if place <= found.end():
+            if place <= found.end() + 1:
                 break
 
     return at_each(expand(b"%s(?:%s)" % (cue, trigger)), confirm)._replace(is_fallback=is_fallback)

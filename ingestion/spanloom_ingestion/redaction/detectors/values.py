@@ -29,7 +29,7 @@ EVERYDAY_WORD = re.compile(
 _WORD = re.compile(rb"""(?:[^\s"\x00&;,\]<]|\](?!\()|<(?!/|br\b)|[&;,](?![\w.-]+=|[\s"'\x00]))++""")
 _MARK = rb"[\x01-/:-@\[-`{-~]"
 _NO_VALUE = re.compile(
-    rb"(?i)[\s*.]*+|x{3,}|\[?redacted\]?|%s*+\x00(?:\x00|%s)*+" % (_MARK, _MARK)  # hidden already
+    rb"(?i)[\s*.-]*+|x{3,}|\[?redacted\]?|%s*+\x00(?:\x00|%s)*+" % (_MARK, _MARK)  # hidden already
     + rb"|(?:bearer |basic )?(?:\$\{[^}]*\}|\{\{?[\w .]+\}\}?|<[\w -]+>|%s|\x00+)"  # a template
     + rb"|\?|\$\d\d?|%\(\w+\)s"  # a query's parameter
     + rb"|true|false|none|null|nil|undefined|yes|no|n/a|str|string|int|bool|bytes|required|optional"
