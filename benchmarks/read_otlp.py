@@ -5,11 +5,8 @@ to measure those as well. Each figure is the best of several rounds.
 """
 
 import argparse
-import sys
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from spanloom_ingestion.otlp import Encoding, read_request
 from tests.support.otlp import CapturedRequest, captures, chat_span, trace_request, transcode

@@ -46,3 +46,11 @@ def full_platform(tmp_path_factory):
 def tenant(platform):
     """An administrator of a new, empty project on the session's platform."""
     return platform.new_project()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one worker: those of a folder, and all that need the full platform."""
+    together = {item.path.parent for item in items if "full_platform" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("full" if item.path.parent in together else item.path.parent.name))

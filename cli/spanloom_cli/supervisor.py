@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -90,8 +91,10 @@ class Supervisor:
             pause = 0.25 if steady else min(max(2 * pause, 0.25), LONGEST_PAUSE_SECONDS)
             if self._stopping.wait(pause):
                 return
-            print(f"The {child.name} ended with code {code}; restarting it. Its log is {child.log}.", flush=True)
-            self._spawn(child)
+            with suppress(OSError):  # the output may be a closed pipe or a full disk
+                print(f"The {child.name} ended with code {code}; restarting it. Its log is {child.log}.", flush=True)
+            with suppress(OSError):  # the next turn tries again
+                self._spawn(child)
 
 
 def _answers(client: httpx.Client, url: str) -> bool:

@@ -64,7 +64,7 @@ class Span(Struct, gc=False, kw_only=True):
     request_model: str = ""
     response_id: str = ""
     from_provider_sdk: bool = False  # the provider's own SDK made the span, so its figures outrank other recorders'
-    service_tier: str = ""  # as served: "", "batch", "flex" or "priority"
+    service_tier: str = ""  # as served, such as "batch", "flex" or "priority"; "" is the standard one
     finish_reason: str = ""
     output_type: str = ""  # "json" when structured output was asked for
     tokens: Tokens | None = None

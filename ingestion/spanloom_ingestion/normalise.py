@@ -8,17 +8,18 @@ from msgspec import Struct
 
 from spanloom_ingestion.dialects.draft import Draft
 from spanloom_ingestion.dialects.events import event_text, read_message_events
-from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH, MAX_TAGS, is_sentence, label
+from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH, MAX_TAGS, is_sentence, label, service_tier
 from spanloom_ingestion.dialects.media import without_media
 from spanloom_ingestion.dialects.registry import take_fields
-from spanloom_ingestion.dialects.usage import tokens_of
-from spanloom_ingestion.dialects.values import Attributes, as_text
+from spanloom_ingestion.dialects.usage import tokens_of, with_hidden_reasoning
+from spanloom_ingestion.dialects.values import Attributes, as_text, first
 from spanloom_ingestion.model import Span, Text, Tokens
 
 _RESOURCE_FIELDS = (
     *("app_version", "environment", "team", "customer", "tags"),
     *("user", "conversation_id", "prompt_name", "prompt_version"),
 )
+_REQUESTED_TIER_KEYS = ("openai.request.service_tier", "gen_ai.openai.request.service_tier")
 _NO_TEXT = Text()
 
 
@@ -53,7 +54,9 @@ def normalise_span(span: Span, draft: Draft, resource: Resource, text: Text) -> 
     span.kind = draft.kind or "other"
     span.model = span.model or span.request_model
     if draft.counts or draft.payload_counts:
-        span.tokens = _tokens(draft)
+        span.tokens = _tokens(draft, span.model)
+    if span.kind == "llm" and "service_tier" not in draft.fields:  # not reported as served, so as asked for
+        span.service_tier = service_tier(first(draft.attributes, *_REQUESTED_TIER_KEYS)) or ""
     if is_sentence(span.name):
         draft.attributes["span.name"] = span.name
         span.name = "span" if span.kind == "other" else span.kind
@@ -84,11 +87,12 @@ def _read_events(span: Span, draft: Draft) -> None:
     read_message_events(draft)
 
 
-def _tokens(draft: Draft) -> Tokens | None:
+def _tokens(draft: Draft, model: str) -> Tokens | None:
     reports = [draft.counts, *draft.payload_counts] if draft.counts else draft.payload_counts
     if draft.kind == "embedding":  # some providers give only a total
         reports = [{"input": counts["total"]} | counts if "total" in counts else counts for counts in reports]
+    elif "gemini" in model:
+        reports = [with_hidden_reasoning(counts) for counts in reports]
     tokens = tokens_of(reports)
-    if tokens is None or draft.is_model_call or tokens.input or tokens.output:
-        return tokens
-    return None  # an agent's sum over no calls must not count as a call
+    # No call is free: zeros are what a library writes when it was told nothing, or an agent's sum over no calls.
+    return tokens if tokens and (tokens.input or tokens.output) else None

@@ -5,10 +5,11 @@ from functools import cache
 import pytest
 
 from spanloom_core.access import Role
-from spanloom_core.control.projects import save_settings
+from spanloom_core.control.projects import get_project, save_settings
 from spanloom_core.control.tables import now
 from spanloom_core.project_settings import ProjectSettings
 from spanloom_ingestion.otlp import read_request
+from spanloom_ingestion.privacy import retention
 from spanloom_ingestion.privacy.maintenance import maintain
 from spanloom_ingestion.privacy.probe import planted_values
 from tests.support import stored
@@ -125,7 +126,7 @@ def test_no_captured_prompt_is_stored_in_metadata_only_mode(platform, tenant, by
     assert (b"from another app" in left) == by_app
 
 
-def test_erasure_by_graphql_and_command_and_expiry_by_maintenance(platform, tenant):
+def test_erasure_by_graphql_and_command_and_expiry_by_maintenance(platform, tenant, monkeypatch):
     one, other = chat_span(prompt="first secret"), chat_span(prompt="second secret", attributes={"user.id": "u-9"})
     old = chat_span(name="long ago", start=now() - timedelta(days=500))
     tenant.send(trace_request([one, other, old]))
@@ -133,6 +134,10 @@ def test_erasure_by_graphql_and_command_and_expiry_by_maintenance(platform, tena
     assert tenant.query("{ pendingErasures }") == {"pendingErasures": 1}
     maintain(platform.stores)
     phrases = ("first secret", "second secret", "long ago")
+    left = among(phrases, stored.everything(platform.stores, tenant.project))
+    assert left == ["second secret", "long ago"], "the rest of an imported day may still be on its way"
+    monkeypatch.setattr(retention, "now", lambda: now() + timedelta(days=retention.IMPORT_GRACE_DAYS + 1))
+    retention.expire_metadata(platform.stores, get_project(platform.stores.control, tenant.project))
     assert among(phrases, stored.everything(platform.stores, tenant.project)) == ["second secret"]
     assert "removed: 1" in platform.run("erase", "--user", "u-9", "--project", tenant.project).stdout
     assert among(phrases, stored.everything(platform.stores, tenant.project)) == []

@@ -52,7 +52,9 @@ class Span:
     model: str | None = strawberry.field(description="The model that answered or, if not reported, the one asked for.")
     request_model: str | None = strawberry.field(description="The model that was asked for.")
     response_id: str | None = strawberry.field(description="The provider's id of the response.")
-    service_tier: str | None = strawberry.field(description="batch, flex or priority; null for the standard tier.")
+    service_tier: str | None = strawberry.field(
+        description="Such as batch, flex or priority; null for the standard tier."
+    )
     finish_reason: str | None = strawberry.field(description="Why the model stopped.")
     prompt_name: str | None = strawberry.field(description="The prompt that it used.")
     prompt_version: str | None = strawberry.field(description="The version of that prompt.")

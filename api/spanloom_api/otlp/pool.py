@@ -18,10 +18,12 @@ from spanloom_core.gaps import GapLog, GapReason
 from spanloom_core.settings import Settings
 from spanloom_ingestion.metrics import count_written
 
+ANSWER_SECONDS = 25  # the Collector waits 30 s; the largest request takes about 10
+
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(eq=False)
 class Waiting:
     export: Export
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
@@ -50,10 +52,23 @@ class IngestPool:
         waiting = Waiting(export)
         self._waiting.setdefault(project, deque()).append(waiting)
         self._arrived.set()
-        outcome = await waiting.outcome
+        try:
+            outcome = await asyncio.wait_for(waiting.outcome, ANSWER_SECONDS)
+        except TimeoutError:
+            raise RefusedError(GapReason.STORE_DOWN, "The stores are too slow. Try again shortly.", 2) from None
+        finally:
+            if waiting.outcome.cancelled():
+                self._withdraw(project, waiting)
         if isinstance(outcome, RefusedError):
             raise RefusedError(*outcome.args)  # a copy: a traceback on the shared one would keep every body alive
         return outcome
+
+    def _withdraw(self, project: str, waiting: Waiting) -> None:
+        """Its sender will send it again, and its bytes no longer count against the room."""
+        if waiting in (queue := self._waiting.get(project, deque())):
+            queue.remove(waiting)
+            if not queue:
+                del self._waiting[project]
 
     async def _feed(self, executor: ProcessPoolExecutor) -> None:
         try:

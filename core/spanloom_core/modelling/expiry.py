@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from datetime import date
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 
 from spanloom_core.warehouse.client import Warehouse
 
@@ -32,21 +32,31 @@ STRADDLING_TRACES = f"""
 """
 
 
-def expire_spans(warehouse: Warehouse, project: str, before_day: date) -> None:
+def expire_spans(warehouse: Warehouse, project: str, before_day: date, spared: Sequence[date] = ()) -> None:
     """Deletes a project's spans, traces and scores from before a UTC day. Those days' totals stay as they are.
 
     A trace that runs over that midnight is kept whole for a day longer: its second half would count as a new request.
     """
-    params = {"project": project, "before_day": before_day}
+    params = {"project": project, "before_day": before_day, "spared": list(spared)}
     _close_days(warehouse, "bronze.spans", "start_time", params)
     kept = [row["id"] for row in warehouse.rows(STRADDLING_TRACES, params)]
     for table, time in SPAN_TABLES.items():
         _delete(warehouse, table, time, params | {"kept": kept}, "hex(trace_id) NOT IN {kept:Array(String)}")
 
 
+def days_still_arriving(warehouse: Warehouse, project: str, before_day: date, since: datetime) -> list[date]:
+    """Old days whose import may not be over. Closing one would keep the rest of its spans out of the totals."""
+    rows = warehouse.rows(
+        f"""SELECT DISTINCT toDate(start_time) AS day FROM bronze.spans
+        WHERE project = {{project:String}} AND start_time < {MIDNIGHT} AND ingested_at > {{since:DateTime('UTC')}}""",
+        {"project": project, "before_day": before_day, "since": since},
+    )
+    return [row["day"] for row in rows]
+
+
 def expire_gold(warehouse: Warehouse, project: str, before_day: date) -> None:
     """Deletes a project's totals from before a UTC day. No later run brings them back."""
-    params = {"project": project, "before_day": before_day}
+    params = {"project": project, "before_day": before_day, "spared": []}
     _close_days(warehouse, "gold.usage_hourly_versions", "hour", params)
     for table, time in GOLD_TABLES.items():
         _delete(warehouse, table, time, params)
@@ -55,13 +65,18 @@ def expire_gold(warehouse: Warehouse, project: str, before_day: date) -> None:
 def _close_days(warehouse: Warehouse, table: str, time: str, params: Mapping[str, object]) -> None:
     """Only days that lose something: history that is imported later for any other day still reaches the totals."""
     warehouse.command(
-        f"""INSERT INTO bronze.closed_days SELECT DISTINCT project, toDate({time}) AS closed FROM {table}
-        WHERE project = {{project:String}} AND closed < {{before_day:Date}}""",
+        f"""INSERT INTO bronze.closed_days SELECT DISTINCT project, toDate({time}) FROM {table}
+        WHERE {_is_expired(time)}""",
         params,
     )
 
 
+def _is_expired(time: str) -> str:
+    day = f"toDate({time})"
+    return f"project = {{project:String}} AND {day} < {{before_day:Date}} AND NOT has({{spared:Array(Date)}}, {day})"
+
+
 def _delete(warehouse: Warehouse, table: str, time: str, params: Mapping[str, object], condition: str = "true") -> None:
-    expired = f"project = {{project:String}} AND toDate({time}) < {{before_day:Date}} AND {condition}"
+    expired = f"{_is_expired(time)} AND {condition}"
     if warehouse.rows(f"SELECT 1 FROM {table} WHERE {expired} LIMIT 1", params):  # a mutation visits every part
         warehouse.command(f"ALTER TABLE {table} DELETE WHERE {expired}", params, {"mutations_sync": 2})

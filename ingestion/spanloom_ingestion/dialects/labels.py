@@ -79,9 +79,10 @@ def _canonical_finish_reason(reported: str) -> str | None:
 
 def service_tier(value: Any) -> str | None:
     tier = (label(value) or "").lower().removeprefix("on_demand_")
-    if tier in ("batch", "flex", "priority"):
-        return tier
-    return "" if tier in ("default", "standard", "on_demand") else None
+    if tier in ("default", "standard", "on_demand"):
+        return ""
+    is_unknown = tier in ("auto", "none", "null", "traffic_type_unspecified") or not _IDENTIFIER.fullmatch(tier)
+    return None if is_unknown else tier  # one that has no price, such as scale, leaves the call unpriced
 
 
 def output_type(value: Any) -> str | None:

@@ -100,6 +100,13 @@ def counts_of(usage: Any) -> Counts:
     return counts
 
 
+def with_hidden_reasoning(counts: Counts) -> Counts:
+    """Gemini bills its thinking as output, but some libraries let it show only in the total."""
+    unexplained = counts.get("total", 0) - counts.get("input", 0) - counts.get("output", 0)
+    is_hidden = unexplained > 0 and unexplained != counts.get("cache_read") and not counts.get("reasoning")
+    return counts | {"reasoning": unexplained} if is_hidden and "input" in counts and "output" in counts else counts
+
+
 def _settle(counts: Counts) -> Tokens:
     """Adds cache to input, and reasoning to output, where the report shows that they were left out."""
     get = counts.get

@@ -71,7 +71,7 @@ def without_surrogates(text: str) -> str:
 
 
 def parse_json(value: Any, openers: str = "[{") -> Any:
-    """The object or array that a string holds; any other value, and JSON that was cut short, comes back as it is."""
+    """The object or array that a string holds; any other value, and JSON cut short or too deep, comes back as it is."""
     if type(value) is not str or not value or value[0] not in openers:
         return value
     try:
@@ -79,11 +79,9 @@ def parse_json(value: Any, openers: str = "[{") -> Any:
             decoded = _decode(value)
         except msgspec.DecodeError:
             decoded = _decode(strict_json(value))
-    except RecursionError:
-        raise RejectedError(TOO_DEEP) from None
-    except ValueError:
+        return plain(decoded)
+    except (ValueError, RecursionError, RejectedError):  # a model stuck on brackets must not cost the call its tokens
         return value
-    return plain(decoded)
 
 
 def parse_encoded(value: Any) -> Any:

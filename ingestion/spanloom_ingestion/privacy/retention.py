@@ -7,12 +7,13 @@ from datetime import date, timedelta
 
 from spanloom_core.control.projects import Project
 from spanloom_core.control.tables import now
-from spanloom_core.modelling.expiry import GOLD_TABLES, SPAN_TABLES, expire_gold, expire_spans
+from spanloom_core.modelling.expiry import GOLD_TABLES, SPAN_TABLES, days_still_arriving, expire_gold, expire_spans
 from spanloom_core.stores import Stores
 from spanloom_ingestion.privacy.garbage import collect_garbage, is_closed, untidy_days
 from spanloom_ingestion.privacy.holders import TEXT_HOLDERS, text_lock
 
 EARLIEST_DAY = date(1970, 1, 1)  # that the warehouse's dates can hold
+IMPORT_GRACE_DAYS = 7
 
 
 def expire_text(stores: Stores, project: Project) -> None:
@@ -24,14 +25,17 @@ def expire_text(stores: Stores, project: Project) -> None:
 
 
 def expire_metadata(stores: Stores, project: Project) -> None:
-    for days, tables, expire in (
-        (project.settings.span_retention_days, SPAN_TABLES, expire_spans),
-        (project.settings.gold_retention_days, GOLD_TABLES, expire_gold),
-    ):
-        if days is not None:
-            first_day = max(now().date() - timedelta(days), EARLIEST_DAY)
-            if _has_older_rows(stores, project.name, tables, first_day):
-                expire(stores.warehouse, project.name, first_day)
+    span_days, gold_days = project.settings.span_retention_days, project.settings.gold_retention_days
+    if _has_older_rows(stores, project.name, SPAN_TABLES, first_day := _days_ago(span_days)):
+        since = now() - timedelta(min(span_days, IMPORT_GRACE_DAYS))
+        spared = days_still_arriving(stores.warehouse, project.name, first_day, since)
+        expire_spans(stores.warehouse, project.name, first_day, spared)
+    if gold_days and _has_older_rows(stores, project.name, GOLD_TABLES, first_day := _days_ago(gold_days)):
+        expire_gold(stores.warehouse, project.name, first_day)
+
+
+def _days_ago(days: int) -> date:
+    return max(now().date() - timedelta(days), EARLIEST_DAY)
 
 
 def _has_older_rows(stores: Stores, project: str, time_columns: Mapping[str, str], day: date) -> bool:

@@ -148,3 +148,19 @@ def test_the_served_tier_wins_over_the_requested(served, expected):
 def test_an_answer_from_the_cache_of_litellm_is_no_call():
     read = normalised(CHAT | usage(input=9, output=5) | {"litellm.cache_hit": True}, scope="litellm")
     assert (read.kind, read.tokens) == ("other", None)
+
+
+@pytest.mark.parametrize(("served", "expected"), [(None, "flex"), ("auto", "flex"), ("scale", "scale")])
+def test_a_tier_is_never_taken_for_standard_unless_it_was_served_so(served, expected):
+    attributes = CHAT | {"openai.request.service_tier": "flex", "openai.response.service_tier": served}
+    assert normalised(attributes).service_tier == expected
+
+
+def test_a_call_that_reports_only_zeros_has_unknown_usage():
+    assert normalised(CHAT | usage(input=0, output=0)).tokens is None
+
+
+@pytest.mark.parametrize("hidden", [10, 300])
+def test_thinking_that_gemini_shows_only_in_the_total_is_output(hidden):
+    attributes = CHAT | {"gen_ai.request.model": "gemini-2.5-pro"} | usage(input=100, output=40, total=140 + hidden)
+    assert normalised(attributes).tokens == Tokens(input=100, output=40 + hidden, reasoning=hidden, normalised=True)

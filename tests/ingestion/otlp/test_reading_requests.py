@@ -100,9 +100,7 @@ BAD_SPANS = {
     "no time": (lambda: span(start=0, seconds=0), "nanoseconds"),
     "milliseconds": (lambda: span(start=START // 10**6), "nanoseconds"),
     "far future": (lambda: span(start=2**63), "nanoseconds"),
-    "deep JSON": (lambda: span("secret", {"input.value": "[" * 100 + "]" * 100}), "levels deep"),
     "endless chat": (lambda: span("secret", {"gen_ai.input.messages": json.dumps([{}] * 50_001)}), "messages"),
-    "bottomless JSON": (lambda: span("secret", {"gen_ai.input.messages": "[" * 10**6}), "levels deep"),
 }
 
 
@@ -115,6 +113,15 @@ def test_a_bad_span_is_rejected_alone(fault, encoding):
     assert reading.rejected == 1
     assert reason in reading.reason
     assert "secret" not in reading.reason
+
+
+@pytest.mark.parametrize("text", ["[" * 100 + "]" * 100, "[" * 10**6], ids=["deep", "bottomless"])
+@pytest.mark.parametrize("key", ["output.value", "gen_ai.output.messages"])
+def test_text_that_looks_like_deep_json_stays_text_and_its_call_counts(key, text):
+    attributes = {"openinference.span.kind": "LLM", "llm.token_count.prompt": 7, key: text}
+    [read] = read_spans([span("call", attributes)]).batch.spans
+    assert read.tokens.input == 7
+    assert text in str(read.text)
 
 
 def test_base64_ids_in_json_are_rejected_with_their_cause():

@@ -1,0 +1,21 @@
+from datetime import UTC, datetime, timedelta
+
+FIGURES = """query($start: DateTime!, $end: DateTime!) {
+    appFigures(project: "demo", start: $start, end: $end, groupBy: [APP, MODEL, PROMPT_VERSION]) {
+        app model promptVersion requests { count thumbsDownRate } usage { costUsd } }
+    usage(project: "demo", start: $start, end: $end, groupBy: [DAY, ENVIRONMENT]) { environment } }"""
+
+
+def test_the_demo_tells_its_story(full_platform):
+    now = datetime.now(UTC)
+    data = full_platform.admin.query(FIGURES, start=(now - timedelta(days=15)).isoformat(), end=now.isoformat())
+    assert len(data["usage"]) >= 14
+    assert {day["environment"] for day in data["usage"]} == {"synthetic"}
+
+    def releases(app):
+        return {(row["model"], row["promptVersion"]): row for row in data["appFigures"] if row["app"] == app}
+
+    before, after = (row["requests"]["thumbsDownRate"] for _, row in sorted(releases("support-chat").items()))
+    assert after > 2 * before
+    assert len({model for model, _ in releases("docs-assistant")}) == 2
+    assert {row["app"] for row in data["appFigures"] if row["usage"]["costUsd"] is None} == {"ticket-router"}
