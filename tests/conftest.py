@@ -7,6 +7,8 @@ from tests.support.platform import Platform
 from tests.support.services import Services
 from tests.support.warehouse import embedded_stores
 
+SLOW_FOLDERS = {"faults", "models", "prices", "dashboard"}
+
 
 @pytest.fixture(scope="session")
 def new_services():
@@ -50,7 +52,11 @@ def tenant(platform):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to one worker: those of a folder, and all that need the full platform."""
+    """Tests that share a costly fixture go to one worker: those of a folder, and all that need the full platform.
+
+    The slow ones start first, so that both workers end together.
+    """
     together = {item.path.parent for item in items if "full_platform" in item.fixturenames}
     for item in items:
         item.add_marker(pytest.mark.xdist_group("full" if item.path.parent in together else item.path.parent.name))
+    items.sort(key=lambda item: item.path.parent not in together and item.path.parent.name not in SLOW_FOLDERS)

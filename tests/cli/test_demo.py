@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 FIGURES = """query($start: DateTime!, $end: DateTime!) {
     appFigures(project: "demo", start: $start, end: $end, groupBy: [APP, MODEL, PROMPT_VERSION]) {
-        app model promptVersion requests { count thumbsDownRate } usage { costUsd } }
+        app model promptVersion requests { count thumbsDownRate } usage { unpricedCalls } }
     usage(project: "demo", start: $start, end: $end, groupBy: [DAY, ENVIRONMENT]) { environment } }"""
 
 
@@ -18,4 +18,4 @@ def test_the_demo_tells_its_story(full_platform):
     before, after = (row["requests"]["thumbsDownRate"] for _, row in sorted(releases("support-chat").items()))
     assert after > 2 * before
     assert len({model for model, _ in releases("docs-assistant")}) == 2
-    assert {row["app"] for row in data["appFigures"] if row["usage"]["costUsd"] is None} == {"ticket-router"}
+    assert {row["app"] for row in data["appFigures"] if row["usage"]["unpricedCalls"]} == {"ticket-router"}

@@ -119,7 +119,7 @@ def test_tokens_summed_by_price_key_cost_the_same_as_their_calls(stores, compare
             f"""
             WITH summed AS (
                 SELECT {key}, count() AS calls, {sums}, sum(cost_usd) AS by_call
-                FROM ({{{{ priced_calls('bronze.test_calls') }}}})
+                FROM ({{{{ priced_calls('default.test_calls') }}}})
                 GROUP BY {key}
             )
             SELECT countIf(ifNull(cost_usd, -1) != ifNull(by_call, -1)) AS different, max(calls) AS most_calls

@@ -36,23 +36,23 @@ def store_calls(stores, project, calls, register=True):
     """Returns a relation of the project's calls, with the column types of bronze.spans."""
     stores.warehouse.command(
         f"""
-        CREATE TABLE IF NOT EXISTS bronze.test_calls ENGINE = Memory EMPTY AS
+        CREATE TABLE IF NOT EXISTS default.test_calls ENGINE = Memory EMPTY AS
         SELECT toUInt32(0) AS position, {", ".join(name for name in CALLS.names if name != "position")}
         FROM bronze.spans
         """
     )
-    stores.warehouse.command("TRUNCATE TABLE bronze.test_calls")
+    stores.warehouse.command("TRUNCATE TABLE default.test_calls")
     if register:
         register_names(stores, project, {(one["provider"], one["model"], one["request_model"]) for one in calls})
     rows = [one | {"project": project, "position": position} for position, one in enumerate(calls)]
-    stores.warehouse.insert("bronze.test_calls", pa.Table.from_pylist(rows, CALLS))
-    return "bronze.test_calls"
+    stores.warehouse.insert("default.test_calls", pa.Table.from_pylist(rows, CALLS))
+    return "default.test_calls"
 
 
 def price(stores, project, *calls, register=True):
     store_calls(stores, project, calls, register)
     sql = render(
-        "SELECT * FROM ({{ priced_calls('bronze.test_calls', projects='{projects:Array(String)}') }}) ORDER BY position"
+        "SELECT * FROM ({{ priced_calls('default.test_calls', projects='{projects:Array(String)}') }}) ORDER BY position"
     )
     return stores.warehouse.rows(sql, {"projects": [project]})
 

@@ -1,6 +1,7 @@
 -- Metadata only: one row for each delivery of a span, until merges drop the repeats. Readers must de-duplicate.
 -- Nothing in the sort or partition key can change on a retry. Sorting by the minute keeps the newest spans together,
 -- however busy their hour is.
+-- Merging few parts at a time would rewrite each row so often that it cost more than the inserts.
 CREATE TABLE IF NOT EXISTS bronze.spans
 (
     project LowCardinality(String),
@@ -51,7 +52,7 @@ CREATE TABLE IF NOT EXISTS bronze.spans
 ENGINE = ReplacingMergeTree(ingested_at)
 PARTITION BY toMonday(start_time)
 ORDER BY (project, toStartOfMinute(start_time), trace_id, span_id)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS min_parts_to_merge_at_once = 12, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- How far each incremental dbt model has folded in its input. The row `project` holds the dbt project's fingerprint.
 CREATE TABLE IF NOT EXISTS bronze.model_progress
