@@ -52,7 +52,8 @@ def store_calls(stores, project, calls, register=True):
 def price(stores, project, *calls, register=True):
     store_calls(stores, project, calls, register)
     sql = render(
-        "SELECT * FROM ({{ priced_calls('default.test_calls', projects='{projects:Array(String)}') }}) ORDER BY position"
+        "SELECT * FROM ({{ priced_calls('default.test_calls', projects='{projects:Array(String)}') }}) "
+        "ORDER BY position"
     )
     return stores.warehouse.rows(sql, {"projects": [project]})
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import fields
 from functools import cache
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 Shape = TypeVar("Shape")
 
 
 def copy_of(shape: type[Shape], record: object, /, **others: Any) -> Shape:
     """Each field takes the attribute of its name, unless given. Where it may be null, an empty string is null."""
-    values = {name: getattr(record, name) for name in _nullable(shape).keys() - others.keys()}
-    empty = {name: None for name, value in values.items() if value == "" and _nullable(shape)[name]}
+    nullable = _nullable(cast("type", shape))
+    values = {name: getattr(record, name) for name in nullable.keys() - others.keys()}
+    empty = {name: None for name, value in values.items() if value == "" and nullable[name]}
     return shape(**values | empty | others)
 
 

@@ -11,7 +11,8 @@ import strawberry
 
 from spanloom_api.graphql.scalars import BigInt
 from spanloom_core.control.tables import now
-from spanloom_core.prices import book, ledger, model, reports
+from spanloom_core.prices import book, ledger, reports
+from spanloom_core.prices import model as records
 
 
 @strawberry.enum(description="How a call was served, which changes its price.")
@@ -61,7 +62,7 @@ class Price:
     recorded_at: datetime | None = strawberry.field(description="When it was entered.")
 
     @staticmethod
-    def of(price: model.Price, row: ledger.Recorded | None = None) -> Price:
+    def of(price: records.Price, row: ledger.Recorded | None = None) -> Price:
         return Price(
             id=strawberry.ID(str(row.id)) if row else None,
             project=price.project,
@@ -102,17 +103,17 @@ class PriceInput:
     output_audio: Decimal | None = strawberry.field(default=None, description="By default, as output.")
 
 
-def price_from(given: PriceInput, project: str | None) -> model.Price:
-    return model.Price(
+def price_from(given: PriceInput, project: str | None) -> records.Price:
+    return records.Price(
         project=project,
         provider=given.provider,
         model=given.model,
         alias_of=given.alias_of or "",
-        service_tier=given.service_tier.value,
+        service_tier=str(given.service_tier.value),
         above_tokens=given.above_tokens,
         valid_from=given.valid_from,
-        valid_to=given.valid_to or model.END,
-        rates={kind: rate for kind in model.TOKEN_TYPES if (rate := getattr(given, kind)) is not None},
+        valid_to=given.valid_to or records.END,
+        rates={kind: rate for kind in records.TOKEN_TYPES if (rate := getattr(given, kind)) is not None},
     )
 
 
@@ -197,4 +198,4 @@ def _plain(dollars: Decimal | None) -> Decimal | None:
 
 
 def _unless_open(end: datetime) -> datetime | None:
-    return None if end >= model.END else end
+    return None if end >= records.END else end

@@ -22,10 +22,10 @@ def preview_source(value: Any) -> str:
             if type(message) is not dict or "role" not in message:
                 break
             if (content := message.get("content")) and type(content) is str:
-                return content
+                return str(content)
             if type(content) is Pieces:  # a prompt that quotes documents usually ends with its question
-                return next((piece for piece in reversed(content) if piece.strip("\n")), "")
-    return msgspec.json.encode(value).decode() if not _is_wrapped_string(value) else next(iter(value.values()))
+                return str(next((piece for piece in reversed(content) if piece.strip("\n")), ""))
+    return msgspec.json.encode(value).decode() if not _is_wrapped_string(value) else str(*value.values())
 
 
 def _is_wrapped_string(value: Any) -> bool:
