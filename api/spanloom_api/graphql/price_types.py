@@ -80,7 +80,7 @@ class Price:
             supported=price.supported,
             recorded_by=row.author if row else None,
             recorded_at=row.recorded_at if row else None,
-            **{kind: _plain(price.rates.get(kind)) for kind in model.RATE_TYPES},
+            **{kind: _plain(price.rates.get(kind)) for kind in records.RATE_TYPES},
         )
 
 
@@ -194,7 +194,7 @@ class UnpricedModel:
 
 
 def _plain(dollars: Decimal | None) -> Decimal | None:
-    return None if dollars is None else model.plain(dollars)
+    return None if dollars is None else records.plain(dollars)
 
 
 def _unless_open(end: datetime) -> datetime | None:

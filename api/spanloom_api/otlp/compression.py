@@ -12,8 +12,8 @@ from spanloom_core.gaps import GapReason
 
 def gunzip(body: bytes, limit: int) -> bytes:
     try:
-        inflated = igzip.IGzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
-    except (OSError, EOFError, isal_zlib.error):
+        inflated = igzip.IGzipFile(fileobj=io.BytesIO(body)).read(limit + 1)  # type: ignore[no-untyped-call]
+    except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]
         raise RefusedError(GapReason.UNDECODABLE, "The body is not whole, valid gzip.") from None
     if len(inflated) > limit:
         raise too_large(limit)
