@@ -52,7 +52,7 @@ CREATE TABLE IF NOT EXISTS bronze.spans
 ENGINE = ReplacingMergeTree(ingested_at)
 PARTITION BY toMonday(start_time)
 ORDER BY (project, toStartOfMinute(start_time), trace_id, span_id)
-SETTINGS min_parts_to_merge_at_once = 12, fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS min_parts_to_merge_at_once = 32, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- How far each incremental dbt model has folded in its input. The row `project` holds the dbt project's fingerprint.
 CREATE TABLE IF NOT EXISTS bronze.model_progress

@@ -15,4 +15,4 @@ CREATE TABLE IF NOT EXISTS bronze.scores
 ENGINE = ReplacingMergeTree(ingested_at)
 PARTITION BY toYYYYMM(scored_at)
 ORDER BY (project, trace_id, span_id, name, scored_at)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1
+SETTINGS min_parts_to_merge_at_once = 32, fsync_after_insert = 1, fsync_part_directory = 1

@@ -22,7 +22,7 @@ ENGINE = ReplacingMergeTree
 PARTITION BY (project, day)
 ORDER BY (toStartOfHour(time), trace_id, span_id, record_id)
 SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1,
-    min_parts_to_merge_at_once = 12,
+    min_parts_to_merge_at_once = 32,
     old_parts_lifetime = 1, cleanup_delay_period = 2, max_cleanup_delay_period = 5, cleanup_delay_period_random_add = 0;
 
 -- Where each part lies. Two writers may store the same part, and erasure must find both, so the pack is in the key.
@@ -41,5 +41,5 @@ ENGINE = ReplacingMergeTree
 PARTITION BY (project, day)
 ORDER BY (hash, pack)
 SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1,
-    min_parts_to_merge_at_once = 12,
+    min_parts_to_merge_at_once = 32,
     old_parts_lifetime = 1, cleanup_delay_period = 2, max_cleanup_delay_period = 5, cleanup_delay_period_random_add = 0
