@@ -2,7 +2,7 @@
 
     python -m benchmarks.ingest ratio            against MLflow, in one run
     python -m benchmarks.ingest shapes [NAME..]  other shapes of traffic, against the default one
-    python -m benchmarks.ingest storage          bytes a span in all stores
+    python -m benchmarks.ingest storage          bytes a span in all stores, and the time of the live figures
     python -m benchmarks.ingest soak             memory over ten minutes at the design peak
 
 The shape `kafka` needs SPANLOOM_TEST_KAFKA_BROKERS. Every run checks its totals.
@@ -46,6 +46,7 @@ SHAPES = {
 LARGE_PROMPT_SPANS = 300
 MLFLOW_REQUESTS = 24
 PEAK_SPANS_PER_SECOND = 3000
+SPANS_PER_DAY = 60_000_000
 
 
 @contextmanager
@@ -116,11 +117,13 @@ def shapes(options: argparse.Namespace) -> None:
 
 
 def storage(options: argparse.Namespace) -> None:
-    for name in ("default", "unique-text"):
-        load = make_load(SHAPES[name], options.spans, options.seed)
+    for name in options.names or ("default", "unique-text"):
+        load = make_load(SHAPES[name], options.spans, options.seed, days=options.spans / SPANS_PER_DAY)
         with fresh_platform() as platform:
             seconds_to_store(platform, load)
+            time_live_figures(platform, load, "before")
             platform.run("refresh")
+            time_live_figures(platform, load, "after")
             assert platform.admin.totals()["inputTokens"] == load.totals["input_tokens"]
             tables = platform.stores.warehouse.rows(
                 "SELECT concat(database, '.', table) AS name, sum(bytes_on_disk) AS size FROM system.parts "
@@ -131,6 +134,13 @@ def storage(options: argparse.Namespace) -> None:
         each = {store: round(size / load.totals["spans"]) for store, size in sizes.items()}
         total = sum(sizes.values()) / load.totals["spans"]
         print(f"{name}: {total:.0f} bytes a span", {store: size for store, size in each.items() if size})
+
+
+def time_live_figures(platform: Platform, load: Load, when: str) -> None:
+    started = time.monotonic()
+    live = platform.admin.query("{ live(minutes: 60) { usage { inputTokens } } }")["live"]
+    assert live["usage"]["inputTokens"] == load.totals["input_tokens"]
+    print(f"  live figures {when} a model run: {time.monotonic() - started:.1f} s")
 
 
 def soak(options: argparse.Namespace) -> None:

@@ -7,7 +7,7 @@ from tests.support.platform import Platform
 from tests.support.services import Services
 from tests.support.warehouse import embedded_stores
 
-SLOW_FOLDERS = {"faults", "models", "prices", "dashboard"}
+SLOW_FOLDERS = {"faults", "models", "privacy", "dashboard", "kafka", "production"}
 
 
 @pytest.fixture(scope="session")
@@ -54,7 +54,7 @@ def tenant(platform):
 def pytest_collection_modifyitems(items):
     """Tests that share a costly fixture go to one worker: those of a folder, and all that need the full platform.
 
-    The slow ones start first, so that both workers end together.
+    The slow ones start first, so that the workers end together.
     """
     together = {item.path.parent for item in items if "full_platform" in item.fixturenames}
     for item in items:

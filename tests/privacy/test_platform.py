@@ -135,7 +135,7 @@ def test_erasure_by_graphql_and_command_and_expiry_by_maintenance(platform, tena
     maintain(platform.stores)
     phrases = ("first secret", "second secret", "long ago")
     left = among(phrases, stored.everything(platform.stores, tenant.project))
-    assert left == ["second secret", "long ago"], "the rest of an imported day may still be on its way"
+    assert left == ["long ago", "second secret"], "the rest of an imported day may still be on its way"
     monkeypatch.setattr(retention, "now", lambda: now() + timedelta(days=retention.IMPORT_GRACE_DAYS + 1))
     retention.expire_metadata(platform.stores, get_project(platform.stores.control, tenant.project))
     assert among(phrases, stored.everything(platform.stores, tenant.project)) == ["second secret"]
