@@ -7,7 +7,7 @@ from tests.support.platform import Platform
 from tests.support.services import Services
 from tests.support.warehouse import embedded_stores
 
-SLOW_FOLDERS = {"faults", "models", "privacy", "dashboard", "kafka", "production"}
+SLOW_FOLDERS = {"faults", "models", "prices", "dashboard", "privacy"}
 
 
 @pytest.fixture(scope="session")
