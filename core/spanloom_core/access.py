@@ -15,8 +15,10 @@ Reach = Collection[str | None]  # projects whose keys, members and records may b
 
 class Permission(Enum):
     INGEST = "send spans"
+    READ_PROMPTS = "fetch prompts"
     READ_FIGURES = "read figures"
     READ_TEXT = "read text"
+    CONTRIBUTE = "change prompts, datasets, experiments and labels"
     MANAGE = "manage"
 
 
@@ -28,9 +30,9 @@ class Role(Enum):
 
 
 PERMISSIONS = {
-    Role.INGEST: {Permission.INGEST},
+    Role.INGEST: {Permission.INGEST, Permission.READ_PROMPTS},
     Role.VIEWER: {Permission.READ_FIGURES},
-    Role.DEVELOPER: {Permission.INGEST, Permission.READ_FIGURES, Permission.READ_TEXT},
+    Role.DEVELOPER: set(Permission) - {Permission.MANAGE},
     Role.ADMIN: set(Permission),
 }
 

@@ -31,7 +31,9 @@ class TextHolder(Protocol):
     def redact_again(self, stores: Stores, project: str, window: Window, redact: Redact) -> Scrubbed: ...
 
 
-TEXT_HOLDERS: list[TextHolder] = [SpanTextHolder()]
+TEXT_HOLDERS: list[TextHolder] = [
+    SpanTextHolder(),
+]
 
 
 def text_lock(stores: Stores, project: str) -> AbstractContextManager[None]:

@@ -1,0 +1,8 @@
+"""Judges, their versions, budgets and spend."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

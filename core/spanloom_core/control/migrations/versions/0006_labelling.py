@@ -1,0 +1,8 @@
+"""Annotation queues and their labels."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Findings of regression checks, and alert rules."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Checks, judges, sampling, statistics and the gate, as plain functions."""

@@ -1,0 +1,1 @@
+"""Intervals and agreement, on arrays. Nothing here reads a store."""
