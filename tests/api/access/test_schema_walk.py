@@ -21,8 +21,10 @@ KNOWN_TO_HOLD_TEXT = {"trace", "traces"}
 KNOWN_TO_HOLD_FIGURES = KNOWN_TO_HOLD_TEXT | {"usage", "keys", "members", "auditLog", "prices", "projectSettings"}
 ALLOWED = {  # stated apart from the product's own table
     Permission.INGEST: {Role.INGEST, Role.DEVELOPER, Role.ADMIN},
+    Permission.READ_PROMPTS: {Role.INGEST, Role.DEVELOPER, Role.ADMIN},
     Permission.READ_FIGURES: {Role.VIEWER, Role.DEVELOPER, Role.ADMIN},
     Permission.READ_TEXT: {Role.DEVELOPER, Role.ADMIN},
+    Permission.CONTRIBUTE: {Role.DEVELOPER, Role.ADMIN},
     Permission.MANAGE: {Role.ADMIN},
 }
 GUARDED = [field for field in FIELDS if field.name not in ABOUT_THE_CALLER]
