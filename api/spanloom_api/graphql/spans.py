@@ -14,10 +14,11 @@ from strawberry.scalars import JSON
 
 from spanloom_api.graphql.computed import computed
 from spanloom_api.graphql.copied import copy_of
-from spanloom_api.graphql.paging import PageInfo
+from spanloom_api.graphql.paging import Connection, connection
 from spanloom_api.graphql.scalars import BigInt
 from spanloom_api.graphql.trace_text import LoadedText, TextState
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.paging import check_page_size
 from spanloom_core.queries.traces import TraceSpan
 
 MAX_SPANS_PER_PAGE = 10_000
@@ -117,35 +118,17 @@ class Span:
         return cast("JSON | None", getattr((await self.loader.load(self.record)).text, name))
 
 
-@strawberry.type(description="A span, and its place in the list.")
-class SpanEdge:
-    cursor: str = strawberry.field(description="Pass it as `after` to go on from here.")
-    node: Span = strawberry.field(description="The span.")
-
-
-@strawberry.type(description="A page of a trace's spans, by start time.")
-class SpanConnection:
-    nodes: list[Span] = strawberry.field(description="The spans.")
-    page_info: PageInfo = strawberry.field(description="Where the page ends.")
-
-    @computed("The same spans, with cursors.")
-    def edges(self) -> list[SpanEdge]:
-        return [SpanEdge(cursor=span.id, node=span) for span in self.nodes]
-
-
 def span_of(record: TraceSpan, loader: DataLoader[TraceSpan, LoadedText]) -> Span:
     return copy_of(Span, record, record=record, loader=loader, kind=SpanKind(record.kind))
 
 
 def span_page(
     spans: list[TraceSpan], loader: DataLoader[TraceSpan, LoadedText], first: int, after: str | None
-) -> SpanConnection:
-    if not 1 <= first <= MAX_SPANS_PER_PAGE:
-        raise InvalidInputError(f"`first` must be between 1 and {MAX_SPANS_PER_PAGE}.")
+) -> Connection[Span]:
+    check_page_size(first, MAX_SPANS_PER_PAGE)
     ids = [span.id for span in spans]
     if after is not None and after not in ids:
         raise InvalidInputError("`after` is not a cursor from this list.")
     start = 0 if after is None else ids.index(after) + 1
     nodes = [span_of(span, loader) for span in spans[start : start + first]]
-    end = PageInfo(has_next_page=start + first < len(spans), end_cursor=nodes[-1].id if nodes else None)
-    return SpanConnection(nodes=nodes, page_info=end)
+    return connection(nodes, ids[start : start + first], start + first < len(spans))

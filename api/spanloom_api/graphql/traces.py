@@ -14,8 +14,8 @@ from strawberry.dataloader import DataLoader
 from spanloom_api.graphql.computed import computed
 from spanloom_api.graphql.copied import copy_of
 from spanloom_api.graphql.guard import Call, query
-from spanloom_api.graphql.paging import PageInfo
-from spanloom_api.graphql.spans import Span, SpanConnection, span_of, span_page
+from spanloom_api.graphql.paging import After, Connection, First, connection
+from spanloom_api.graphql.spans import Span, span_of, span_page
 from spanloom_api.graphql.trace_text import (
     TextState,
     preview_loader,
@@ -30,9 +30,6 @@ from spanloom_core.queries import trace_list
 from spanloom_core.queries.previews import Preview
 from spanloom_core.queries.traces import TraceSpan, TraceSummary, get_trace
 from spanloom_core.users import user_hasher
-
-After = Annotated[str | None, strawberry.argument(description="The cursor after which the page starts.")]
-First = Annotated[int, strawberry.argument(description="How many to give at most.")]
 
 
 @strawberry.enum(description="A user's verdict.")
@@ -90,7 +87,7 @@ class Trace:
     usage: Usage = strawberry.field(description="Its model calls, tokens and cost.")
 
     @computed("Its spans, by start time.")
-    async def spans(self, first: First = 200, after: After = None) -> SpanConnection:
+    async def spans(self, first: First = 200, after: After = None) -> Connection[Span]:
         return span_page(await self._spans(), span_text_loader(self.loaders.call, self.record), first, after)
 
     @computed("One of its spans.")
@@ -122,19 +119,6 @@ def trace_of(record: TraceSummary, loaders: Loaders, spans: list[TraceSpan] | No
     feedback = Thumb(record.feedback) if record.feedback else None
     usage = Usage.of(record.usage)
     return copy_of(Trace, record, record=record, loaders=loaders, known_spans=spans, feedback=feedback, usage=usage)
-
-
-@strawberry.type(description="A trace, and its place in the list.")
-class TraceEdge:
-    cursor: str = strawberry.field(description="Pass it as `after` to go on from here.")
-    node: Trace = strawberry.field(description="The trace.")
-
-
-@strawberry.type(description="A page of traces, newest first.")
-class TraceConnection:
-    nodes: list[Trace] = strawberry.field(description="The traces.")
-    edges: list[TraceEdge] = strawberry.field(description="The same traces, with cursors.")
-    page_info: PageInfo = strawberry.field(description="Where the page ends.")
 
 
 @strawberry.input(description="A trace must match every field that is given.")
@@ -178,15 +162,12 @@ class TraceQueries:
         where: Annotated[TraceFilter | None, strawberry.argument(description="Which traces.")] = None,
         first: First = 50,
         after: After = None,
-    ) -> TraceConnection:
+    ) -> Connection[Trace]:
         wanted = _filter(call, where)
         sift = partial(unerased, call) if wanted.search else list[TraceSummary]
         page = trace_list.list_traces(call.stores.warehouse, call.scope, wanted, first, after, sift)
         loaders = Loaders(call)
-        nodes = [trace_of(summary, loaders) for summary in page.traces]
-        edges = [TraceEdge(cursor=cursor, node=node) for cursor, node in zip(page.cursors, nodes, strict=True)]
-        end = PageInfo(has_next_page=page.has_next, end_cursor=page.cursors[-1] if nodes else None)
-        return TraceConnection(nodes=nodes, edges=edges, page_info=end)
+        return connection((trace_of(summary, loaders) for summary in page.traces), page.cursors, page.has_next)
 
 
 def _filter(call: Call, where: TraceFilter | None) -> trace_list.TraceFilter:
