@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 import uvicorn
 from fastapi import FastAPI
 
+from spanloom_api.graphiql import mount_graphiql
 from spanloom_api.graphql.router import mount_graphql
 from spanloom_api.health import health_router
 from spanloom_api.otlp.grpc import serving_grpc
@@ -26,6 +27,7 @@ def create_app(stores: Stores) -> FastAPI:
             yield
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, routes=list(otlp_routes(intake)))
+    mount_graphiql(app)
     mount_graphql(app, stores)
     app.include_router(health_router(stores))
     return app

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from datetime import datetime
 from enum import Enum
-from typing import Annotated
 
 import strawberry
 
 from spanloom_api.graphql.guard import Call, query
 from spanloom_api.graphql.scalars import BigInt
+from spanloom_api.graphql.usage import End, Start
 from spanloom_core.access import Permission
 from spanloom_core.gaps import find_gaps
+from spanloom_core.queries.figures import window
 
 
 @strawberry.enum(description="Why something did not reach the stores.")
@@ -38,13 +39,8 @@ class Gap:
 @strawberry.type
 class GapQueries:
     @query(Permission.READ_FIGURES, "Refusals and drops, so that a gap in the figures can be told from a quiet period.")
-    def gaps(
-        self,
-        call: Call,
-        start: Annotated[datetime, strawberry.argument(description="The start of the window.")],
-        end: Annotated[datetime, strawberry.argument(description="The end of the window, which is left out.")],
-    ) -> list[Gap]:
+    def gaps(self, call: Call, start: Start, end: End) -> list[Gap]:
         return [
             Gap(project=gap.project, minute=gap.minute, reason=GapReason(gap.reason), count=BigInt(gap.count))
-            for gap in find_gaps(call.stores.warehouse, call.scope, start, end)
+            for gap in find_gaps(call.stores.warehouse, call.scope, *window(start, end))
         ]

@@ -78,7 +78,7 @@ def graphql_router(stores: Stores) -> Router:
         path=PATH,
         lifespan=lifespan,
         context_getter=context,
-        graphql_ide=None,  # Strawberry's page loads its scripts from a CDN
+        graphql_ide=None,
         allow_queries_via_get=False,
         subscription_protocols=[GRAPHQL_TRANSPORT_WS_PROTOCOL],
     )

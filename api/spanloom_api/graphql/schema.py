@@ -19,6 +19,7 @@ from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
 from spanloom_api.graphql.keys import KeyMutations, KeyQueries
+from spanloom_api.graphql.lag import LagQueries
 from spanloom_api.graphql.live import LiveQueries, LiveSubscriptions
 from spanloom_api.graphql.members import MemberMutations, MemberQueries
 from spanloom_api.graphql.prices import PriceMutations, PriceQueries
@@ -38,6 +39,7 @@ QUERIES: list[type] = [
     ChargebackQueries,
     ExportQueries,
     GapQueries,
+    LagQueries,
     PriceQueries,
     ProjectQueries,
     KeyQueries,

@@ -74,11 +74,7 @@ def unerased(call: Call, traces: Sequence[TraceSummary]) -> list[TraceSummary]:
     for name, own in _by_project(traces).items():
         users = {trace.user_hash for trace in own if trace.user_hash}
         erased = find_tombstones(call.stores.control, name, [bytes.fromhex(trace.id) for trace in own], users)
-        for trace in own:
-            user_erased_at = erased.users.get(trace.user_hash)
-            is_of_erased_user = user_erased_at is not None and trace.start_time <= user_erased_at
-            if not is_of_erased_user and bytes.fromhex(trace.id) not in erased.traces:
-                kept.append(trace)
+        kept += [t for t in own if not erased.cover(bytes.fromhex(t.id), t.user_hash, t.start_time)]
     return kept
 
 

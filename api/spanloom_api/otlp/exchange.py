@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Literal
 
 from spanloom_core.gaps import GapReason
-
-Signal = Literal["traces", "logs"]
-Encoding = Literal["protobuf", "json"]
+from spanloom_ingestion.otlp import Encoding, Signal
 
 STATUS_OF = {
     GapReason.UNDECODABLE: HTTPStatus.BAD_REQUEST,

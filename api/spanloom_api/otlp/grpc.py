@@ -9,9 +9,10 @@ import grpc
 from grpc.aio import ServicerContext
 
 from spanloom_api.otlp import replies
-from spanloom_api.otlp.exchange import Export, RefusedError, Signal
+from spanloom_api.otlp.exchange import Export, RefusedError
 from spanloom_api.otlp.intake import Intake, Reserve
 from spanloom_core.settings import Settings
+from spanloom_ingestion.otlp import Signal
 
 SERVICES: dict[Signal, str] = {
     "traces": "opentelemetry.proto.collector.trace.v1.TraceService",

@@ -14,9 +14,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from spanloom_api.otlp import replies
-from spanloom_api.otlp.exchange import Encoding, Export, RefusedError, Signal
+from spanloom_api.otlp.exchange import Export, RefusedError
 from spanloom_api.otlp.intake import Intake, Reserve
 from spanloom_core.gaps import GapReason
+from spanloom_ingestion.otlp import Encoding, Signal
 
 PATH_PREFIXES = ("", "/api/public/otel")  # the second is Langfuse's
 PROTOBUF, JSON = "application/x-protobuf", "application/json"

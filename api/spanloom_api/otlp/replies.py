@@ -13,7 +13,8 @@ from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from spanloom_api.otlp.exchange import Accepted, RefusedError, Signal
+from spanloom_api.otlp.exchange import Accepted, RefusedError
+from spanloom_ingestion.otlp import Signal
 
 CODE_OF = {
     HTTPStatus.UNAUTHORIZED: code_pb2.UNAUTHENTICATED,

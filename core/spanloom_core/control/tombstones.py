@@ -33,6 +33,13 @@ class Tombstones:
     traces: set[bytes]
     users: dict[str, datetime]  # by hash: what the user did until then is erased
 
+    def cover_user(self, user_hash: str, timestamp: float) -> bool:
+        """Whether what the user did at that time is erased."""
+        return user_hash in self.users and timestamp <= self.users[user_hash].timestamp()
+
+    def cover(self, trace_id: bytes, user_hash: str, start: datetime) -> bool:
+        return trace_id in self.traces or self.cover_user(user_hash, start.timestamp())
+
 
 def find_tombstones(
     control: Engine, project: str, trace_ids: Collection[bytes], user_hashes: Collection[str] = ()

@@ -34,11 +34,7 @@ def _erased_traces(stores: Stores, project: Project, batch: Batch) -> set[bytes]
     records += [(log.trace_id, log.user, log.time_ns) for log in batch.logs]
     trace_ids = {trace_id for trace_id, _, _ in records}
     found = find_tombstones(stores.control, project.name, trace_ids, {user for _, user, _ in records if user})
-    of_erased_users = {
-        trace_id
-        for trace_id, user, time_ns in records
-        if user in found.users and time_ns <= found.users[user].timestamp() * 1e9
-    }
+    of_erased_users = {trace_id for trace_id, user, time_ns in records if found.cover_user(user, time_ns / 1e9)}
     # Their other spans, which need not name the user, may be stored already or come later.
     bury_traces(stores.control, project.name, of_erased_users - found.traces)
     return found.traces | of_erased_users

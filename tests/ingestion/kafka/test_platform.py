@@ -34,6 +34,7 @@ def test_a_dead_letter_is_counted_listed_and_replayed(platform):
     metrics = probe(platform, "/metrics").text
     assert "spanloom_dead_letters_total 1.0" in metrics
     assert "spanloom_kafka_lag 0.0" in metrics
+    assert platform.admin.query("{ kafkaLag }") == {"kafkaLag": 0}
 
     listed = platform.run("dead-letters", "list").stdout
     assert "24 bytes  It is not in a format" in listed
