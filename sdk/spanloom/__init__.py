@@ -1,5 +1,6 @@
 """What applications import. It depends on none of the server's packages."""
 
+from spanloom._context import context
 from spanloom.client import Client
 from spanloom.client_errors import (
     ApiError,
@@ -18,4 +19,5 @@ __all__ = [
     "QueryTimeoutError",
     "UnauthenticatedError",
     "UnavailableError",
+    "context",
 ]

@@ -10,6 +10,8 @@ from typing import Any, Self
 
 import httpx
 
+from spanloom._config import NO_KEY, current_config
+from spanloom._quiet import untraced
 from spanloom.client_errors import ERRORS_BY_CODE, ApiError, InvalidInputError, UnauthenticatedError, UnavailableError
 
 TIMEOUT = 180  # seconds; longer than the platform takes to refuse a slow query or a redaction policy
@@ -19,13 +21,26 @@ class Client:
     """Safe to share between threads.
 
     Args:
-        url: The platform's address, such as `http://127.0.0.1:4318`.
-        key: An API key, a session's token or an ID token.
+        url: The platform's address. By default that of `init`, `SPANLOOM_URL` or a local `spanloom up`.
+        key: An API key, a session's token or an ID token. By default that of `init`, `SPANLOOM_KEY` or the
+            administrator's key of a local `spanloom up`.
         timeout: Seconds to wait for an answer.
         http: An httpx client to send through, with its own timeout, proxy and certificates. It is left open.
     """
 
-    def __init__(self, url: str, key: str, *, timeout: float = TIMEOUT, http: httpx.Client | None = None) -> None:
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = TIMEOUT,
+        http: httpx.Client | None = None,
+    ) -> None:
+        if url is None or key is None:
+            config = current_config(url, key, local_key="admin_key")
+            url, key = config.url, config.key if key is None else key
+        if key is None:
+            raise UnauthenticatedError(NO_KEY)
         key = key.strip()
         if not (key and key.isascii() and key.isprintable()):  # httpx would refuse it too, but quote it
             raise UnauthenticatedError("The key is empty, or holds characters that no key has.")
@@ -43,7 +58,8 @@ class Client:
         """
         body = json.dumps({"query": document, "variables": variables}, default=_scalar)
         try:
-            reply = self._http.post(self._url, content=body, headers=self._headers)
+            with untraced():
+                reply = self._http.post(self._url, content=body, headers=self._headers)
         except (httpx.RequestError, httpx.InvalidURL) as error:
             raise UnavailableError(f"No answer from {self._url} ({type(error).__name__}).") from error
         return self._data(reply)
