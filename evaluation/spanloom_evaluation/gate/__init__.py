@@ -1,0 +1,1 @@
+"""Decides whether a candidate may ship, by comparing its results with a baseline's item by item."""
