@@ -26,6 +26,7 @@ HOSTILE = [
     "1 A St ", "1 Rue ", "Apt. # ", "Via ", "1 Aa ", "John Smith ", "john ", "Aa. ", "1路1号", "password=",
     "password: '", '"token":"', '"token":["', "password is ", "://a:b", "://a:b@", "Bearer ", "(at)",
     "-----BEGIN PRIVATE KEY-----", "-----BEGIN PRIVATE KEY----- a ", "token ", "curl -u a:", "live at # ",
+    "(pin) values (", "(pin)values(1),(", ") values (", "| token |", "\n| token | a |",
 ]  # fmt: skip
 
 

@@ -1,12 +1,15 @@
 """What goes and what stays. A value that must go is marked as ⟦TYPE|value⟧."""
 
 # ruff: noqa: RUF001
+import random
 import re
 
 import pytest
+import regex
 
 from benchmarks.redaction_recall import KINDS, NO_CUE, mangled, missed, samples
 from spanloom_ingestion.redaction import BUILT_IN, is_sensitive_key
+from spanloom_ingestion.redaction.detectors import built_in_detectors
 from tests.support.redaction import redact, redactor
 
 MARK = re.compile(r"⟦(\w+)\|(.*?)⟧", re.DOTALL)
@@ -74,6 +77,11 @@ GOES = [
     '{"n": 1, "csv": "id,password\\n1,⟦SECRET|hunter⟧\\n2,⟦SECRET|qwerty⟧", "next": "a,b"}',
     "last_name\tphone\n⟦PERSON|baker⟧\t⟦PHONE_NUMBER|40725026⟧",
     "| User | Password |\n|---|---|\n| root | ⟦SECRET|hunter⟧ |\n| guest | n/a |",
+    "| Setting | Value |\n|---|---|\n| user | root |\n| **Password** | ⟦SECRET|hunter⟧ |\n| api_key | `⟦SECRET|k-9f2⟧` |",
+    "INSERT INTO users (id, password, note) VALUES (1, '⟦SECRET|it''s, (a)⟧', 'x'),\n(2, '⟦SECRET|qwerty⟧', now());",
+    "insert into t(`pin`,pwd)values(⟦SECRET|4821⟧, crypt('⟦SECRET|hunter⟧', gen_salt('bf')))",
+    '{"sql": "INSERT INTO t (\\"last_name\\", n)\\nVALUES (\'⟦PERSON|baker⟧\', 2)", "n": 1}',
+    "CREATE USER app IDENTIFIED BY '⟦SECRET|hunter⟧'; ALTER ROLE app WITH PASSWORD '⟦SECRET|qwerty⟧';",
     "mysql -u root -p⟦SECRET|S3cret99⟧ shop; docker login -u me -p ⟦SECRET|hunter⟧ example.com",
     "the wifi pw is ⟦SECRET|sunshine99⟧, `api_key`: `⟦SECRET|abc123xyz⟧`",
     "contraseña: ⟦SECRET|secreto1⟧ / mot de passe : ⟦SECRET|azerty12⟧",
@@ -85,6 +93,8 @@ STAYS = [
     '"GET /cart HTTP/1.1" 200 2326 and "GET / HTTP/2" 404 51234',
     "WHERE password = ? OR token = $1 OR secret = %(secret)s; mysql -u root -p shop",
     "field,kind\npassword,text\ncountry,text\n\n| Field | Kind |\n|---|---|\n| password | text |\n| country | text |",
+    "INSERT INTO users (id, password) VALUES (?, ?), (1, NULL), ($1, :password), (2, '%s')",
+    "| Password | Strength |\n|---|---|\n\n| token | The caller's access token |\n| password | varchar(64) |",
     "1790000000120 1790000000120000 1790000000120000000, 1790000000",
     "2026-03-01T10:15:00.123456+05:30, 2026-03-01 10:15:00,123, 01.03.2026, 3/1/26, 2019-2026",
     "550e8400-e29b-41d4-a716-446655440000 12345678-1234-4234-8234-123456789012 4bf92f3577b34da6a3ce929d0e0e4736",
@@ -151,3 +161,14 @@ def test_a_sensitive_key_gives_its_value_away(key):
 def test_an_ordinary_key_does_not(key):
     assert not is_sensitive_key(key)
     assert "90210 x" in redact(f'{{"{key}": "90210 x"}}')
+
+
+def test_hyperscan_finds_every_place_that_a_plain_engine_finds():
+    """It chooses its method by pattern and by length of text, and is known to miss matches with some."""
+    detectors, rng = built_in_detectors(), random.Random(1)
+    samples = [MARK.sub(r"\2", marked).encode() for marked in GOES]
+    backwards = [regex.compile(detector.trigger, regex.REVERSE) for detector in detectors._detectors]
+    for padding in (0, 17, 200):
+        text = b"".join(b"x" * rng.randint(0, padding) + b" %s\n" % sample for sample in samples)
+        expected = [sorted(found.end() for found in pattern.finditer(text, overlapped=True)) for pattern in backwards]
+        assert detectors._scanner.ends(text) == expected

@@ -9,6 +9,7 @@ from spanloom_ingestion.redaction.detectors import (
     addresses,
     emails,
     fields,
+    inserts,
     ips,
     numbers,
     sentences,
@@ -21,5 +22,5 @@ from spanloom_ingestion.redaction.scanner import Detectors
 @cache
 def built_in_detectors() -> Detectors:
     """Compiled once, and shared by every policy."""
-    modules = (accounts, addresses, emails, fields, ips, numbers, sentences, tables, tokens)
+    modules = (accounts, addresses, emails, fields, inserts, ips, numbers, sentences, tables, tokens)
     return Detectors([detector for module in modules for detector in module.DETECTORS])

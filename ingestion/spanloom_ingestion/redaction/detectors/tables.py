@@ -1,4 +1,4 @@
-"""Values that their column's heading gives away, in CSV, tab-separated text and Markdown."""
+"""Values that their heading gives away: a column's in CSV, tab-separated text and Markdown, or a row's in Markdown."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from spanloom_ingestion.redaction.detectors.values import holds
-from spanloom_ingestion.redaction.entities import Match
-from spanloom_ingestion.redaction.keys import entity_of_key
+from spanloom_ingestion.redaction.detectors.values import EVERYDAY_WORD, holds
+from spanloom_ingestion.redaction.entities import SECRET, Match
+from spanloom_ingestion.redaction.keys import KEY_ENDING, MAX_KEY_LENGTH, entity_of_key
 from spanloom_ingestion.redaction.scanner import any_of, at_each
 from spanloom_ingestion.redaction.view import View
 
@@ -18,7 +18,9 @@ _TELLING_HEADING = any_of(
     r"ssn pass(?:word|wd) secret api[_~]?key pin cvv (?:phone|mobile)(?:[_~]?number)? (?:first|last|full|sur)[_~]?name"
 )
 _HEADING = re.compile(rb' *+"?[\w ./()#*-]{0,40}+"?\r?')
-_RULE = re.compile(rb"\n\|[ :|-]++\r?")  # under a Markdown table's headings
+_RULE = re.compile(rb"\n\|[ :]*+-[ :|-]*+\r?(?![^\n\"])")  # under a Markdown table's headings
+_LAST_CELL = re.compile(rb" *+`?([^|`\n\x00]{1,256}?)`? *+\|(?= *+[\r\n\x00\"])")
+_TYPE = re.compile(rb"(?i)(?:text|(?:var)?char|blob|uuid|integer|number|object|secret|password)(?:\(\d+\))?")
 
 
 @lru_cache(maxsize=256)
@@ -54,10 +56,25 @@ def _columns(view: View, place: int) -> Iterator[Match]:
                 yield first, first + len(value), entity
 
 
+def _labelled_row(view: View, place: int) -> Iterator[Match]:
+    """| password | hunter2 |, unless it is a table's headings, or describes the field."""
+    data = view.literal
+    before, bar, label = data[place - MAX_KEY_LENGTH : place - 1].rpartition(b"|")
+    if not bar or before.rstrip(b" ")[-1:] not in b'\n"' or not (cell := _LAST_CELL.match(data, place)):
+        return
+    entity, value = entity_of_key(label.decode(errors="ignore")), cell[1]
+    if not entity or not holds(entity, value) or _TYPE.fullmatch(value) or _RULE.match(data, data.find(b"\n", place)):
+        return
+    is_description = b" " in value or EVERYDAY_WORD.fullmatch(value) if entity == SECRET else value.count(b" ") > 8
+    if not is_description:
+        yield *cell.span(1), entity
+
+
 DETECTORS = [
+    at_each(rb"(?i)(?:%s)[*`:]{0,3} {1,32}\|" % KEY_ENDING, _labelled_row),
     at_each(
         rb'(?i)(?:[,\t\n"]|\| +)(?:\w+[_ ])?%s"?(?:[,\t]"?\w| +\|)|(?:[,\t]"?)(?:\w+[_ ])?%s"?\r?\n'
         % (_TELLING_HEADING, _TELLING_HEADING),
         _columns,
-    )
+    ),
 ]
