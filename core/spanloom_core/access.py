@@ -52,6 +52,7 @@ class Scope:
 class Principal:
     name: str  # as it appears in the audit log
     roles: Mapping[str | None, Role]  # by project; None stands for every project
+    identity: str = ""  # the same in every session, and after a key is rotated
 
     def may(self, permission: Permission, project: str | None) -> bool:
         """With no project: whether the permission holds for the platform as a whole."""

@@ -31,6 +31,7 @@ class Key:
     role: Role
     created_at: datetime
     expires_at: datetime | None
+    origin: str  # the id of the key that it goes back to through rotations, or its own
 
     @property
     def is_valid(self) -> bool:
@@ -38,7 +39,7 @@ class Key:
 
     @property
     def principal(self) -> Principal:
-        return Principal(f"{self.name} (key {self.id})", {self.project: self.role})
+        return Principal(f"{self.name} (key {self.id})", {self.project: self.role}, self.origin)
 
 
 def create_key(control: Engine, name: str, project: str | None, role: Role) -> tuple[Key, str]:
@@ -68,7 +69,7 @@ def rotate_key(control: Engine, reach: Reach, key_id: str, overlap_hours: float 
     with control.begin() as connection:
         if not connection.execute(ending.values(expires_at=now() + timedelta(hours=overlap_hours))).rowcount:
             raise InvalidInputError("That key has already been rotated or revoked.")
-        return _mint(connection, old.name, old.project, old.role)
+        return _mint(connection, old.name, old.project, old.role, old.origin)
 
 
 def revoke_key(control: Engine, reach: Reach, key_id: str) -> Key:
@@ -105,7 +106,7 @@ def find_key(control: Engine, secret: str) -> Key | None:
 
 
 def key_from(row: Row[Any]) -> Key:
-    return Key(row.id, row.name, row.project, Role(row.role), row.created_at, row.expires_at)
+    return Key(row.id, row.name, row.project, Role(row.role), row.created_at, row.expires_at, row.origin or row.id)
 
 
 def _reached_key(control: Engine, reach: Reach, key_id: str) -> Key:
@@ -116,15 +117,19 @@ def _reached_key(control: Engine, reach: Reach, key_id: str) -> Key:
     return key
 
 
-def _mint(connection: Connection, name: str, project: str | None, role: Role) -> tuple[Key, str]:
+def _mint(
+    connection: Connection, name: str, project: str | None, role: Role, origin: str | None = None
+) -> tuple[Key, str]:
     secret = KEY_PREFIX + secrets.token_hex(32)
-    return _register(connection, secret, name, project, role), secret
+    return _register(connection, secret, name, project, role, origin), secret
 
 
-def _register(connection: Connection, secret: str, name: str, project: str | None, role: Role) -> Key:
+def _register(
+    connection: Connection, secret: str, name: str, project: str | None, role: Role, origin: str | None = None
+) -> Key:
     digest = hash_secret(secret)
     values = {"id": digest[:12], "hash": digest, "name": name, "project": project, "role": role.value}
-    insert_missing(connection, keys, values)
+    insert_missing(connection, keys, values | {"origin": origin})
     return key_from(connection.execute(select(keys).filter_by(hash=digest)).one())
 
 

@@ -71,7 +71,7 @@ def person(control: Engine, email: str) -> Principal:
     """Someone whose address has been verified, with the roles that they have now."""
     with control.connect() as connection:
         found = [_member(row) for row in connection.execute(select(members).filter_by(email=email))]
-    return Principal(email, {member.project: member.role for member in found})
+    return Principal(email, {member.project: member.role for member in found}, email)
 
 
 def _member(row: Row[Any]) -> Member:

@@ -64,6 +64,7 @@ keys = Table(
     Column("role", String, nullable=False),
     Column("created_at", UtcTime, nullable=False, default=now),
     Column("expires_at", UtcTime),  # revoking a key makes it expire at once
+    Column("origin", String),  # the first key in its line of rotations; null for that key itself
 )
 
 tombstones = Table(

@@ -1,0 +1,1 @@
+"""Annotation queues, and the labels and comments that people give in them."""
