@@ -43,7 +43,8 @@ def list_(project: OnlyProject = None, as_json: AsJson = False, data_dir: DataDi
 
     stores = open_stores(data_dir)
     records = [
-        vars(key) | {"project": key.project or "*", "role": key.role.value, "valid": key.is_valid}
+        {name: value for name, value in vars(key).items() if name != "origin"}
+        | {"project": key.project or "*", "role": key.role.value, "valid": key.is_valid}
         for key in list_keys(stores.control, reach(stores, project))
     ]
     print_records(records, as_json, "There are no keys.")

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Engine, Row, select
 
 from spanloom_core.access import Reach
 from spanloom_core.alerts.tables import channels, deliveries, incidents
-from spanloom_core.control.database import insert_missing
+from spanloom_core.control.database import insert_missing, storable
 from spanloom_core.control.reach import within
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
@@ -55,9 +55,9 @@ def open_incident(control: Engine, condition: Condition, title: str, detail: str
         "id": secrets.token_hex(12),
         "kind": condition.kind,
         "project": condition.project,
-        "key": _storable(condition.key),
-        "title": " ".join(_storable(title).split())[:MAX_TITLE_LENGTH],  # it becomes an email's header
-        "detail": _storable(detail)[:MAX_DETAIL_LENGTH],
+        "key": storable(condition.key),
+        "title": " ".join(storable(title).split())[:MAX_TITLE_LENGTH],  # it becomes an email's header
+        "detail": storable(detail)[:MAX_DETAIL_LENGTH],
         "link": link,
         "open_as": condition.digest,
     }
@@ -102,8 +102,3 @@ def _queue(connection: Connection, incident: str, project: str | None, event: Ev
     listening = connection.execute(select(channels.c.id).where(within((project, None), channels.c.project)))
     if rows := [{"channel": channel.id, "incident": incident, "event": event} for channel in listening]:
         connection.execute(deliveries.insert(), rows)
-
-
-def _storable(text: str) -> str:
-    """PostgreSQL refuses NUL."""
-    return text.replace("\0", "\ufffd")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,7 @@ def open_database(settings: Settings) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")  # or erased text would stay in the file's free space
 
     return engine
 
@@ -61,3 +63,8 @@ def insert_missing(connection: Connection, table: Table, *rows: dict[str, Any]) 
     """Insert the rows whose key is not taken yet."""
     insert = postgresql.insert if connection.dialect.name == "postgresql" else sqlite.insert
     connection.execute(insert(table).on_conflict_do_nothing(), list(rows))
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL, and both databases half of a surrogate pair."""
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)

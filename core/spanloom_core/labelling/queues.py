@@ -12,7 +12,7 @@ import msgspec
 from sqlalchemy import Connection, Engine, Row, Select, func, select
 
 from spanloom_core.access import Scope
-from spanloom_core.control.database import insert_missing
+from spanloom_core.control.database import insert_missing, storable
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.labelling.tables import items, queues
@@ -159,11 +159,6 @@ def row_number(given: int | str) -> int:
     return int(given) if re.fullmatch(r"[0-9]{1,9}", str(given)) else 0
 
 
-def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and both databases half of a surrogate pair."""
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
-
-
 def _insert(connection: Connection, queue: Queue, entries: Sequence[Entry], probability: float | None) -> None:
     shared = {"queue": queue.id, "inclusion_probability": probability}
     if entries:
@@ -180,4 +175,4 @@ def _select(control: Engine, wanted: Select[Any]) -> list[Queue]:
 
 
 def _queue(row: Row[Any]) -> Queue:
-    return msgspec.convert(row._asdict(), Queue)
+    return msgspec.convert(row, Queue, from_attributes=True)

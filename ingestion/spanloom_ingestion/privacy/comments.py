@@ -57,7 +57,9 @@ def _in_window(window: Window) -> ColumnElement[bool]:
 
 
 def _comments(project: str, condition: ColumnElement[bool]) -> ColumnElement[bool]:
-    found = select(answers.c.id).join(items).join(queues).where(queues.c.project == project, condition)
+    found = (
+        select(answers.c.id).select_from(answers.join(items).join(queues)).where(queues.c.project == project, condition)
+    )
     return answers.c.id.in_(found.where(answers.c.commented_at.is_not(None)).correlate(None))
 
 

@@ -1,0 +1,1 @@
+"""Measures judges against the labels that people give in annotation queues."""
