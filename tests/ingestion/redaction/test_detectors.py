@@ -77,7 +77,7 @@ GOES = [
     '{"n": 1, "csv": "id,password\\n1,⟦SECRET|hunter⟧\\n2,⟦SECRET|qwerty⟧", "next": "a,b"}',
     "last_name\tphone\n⟦PERSON|baker⟧\t⟦PHONE_NUMBER|40725026⟧",
     "| User | Password |\n|---|---|\n| root | ⟦SECRET|hunter⟧ |\n| guest | n/a |",
-    "| Setting | Value |\n|---|---|\n| user | root |\n| **Password** | ⟦SECRET|hunter⟧ |\n| api_key | `⟦SECRET|k-9f2⟧` |",
+    "| Key | Value |\n|---|---|\n| user | root |\n| **Password** | ⟦SECRET|hunter⟧ |\n| api_key | `⟦SECRET|k-9f2⟧` |",
     "INSERT INTO users (id, password, note) VALUES (1, '⟦SECRET|it''s, (a)⟧', 'x'),\n(2, '⟦SECRET|qwerty⟧', now());",
     "insert into t(`pin`,pwd)values(⟦SECRET|4821⟧, crypt('⟦SECRET|hunter⟧', gen_salt('bf')))",
     '{"sql": "INSERT INTO t (\\"last_name\\", n)\\nVALUES (\'⟦PERSON|baker⟧\', 2)", "n": 1}',
