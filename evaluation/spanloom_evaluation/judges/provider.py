@@ -1,0 +1,168 @@
+"""The one module that knows LiteLLM."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta, Struct
+
+from spanloom_core.errors import SpanloomError
+from spanloom_evaluation.judges.failures import CallError
+
+NO_KEY = "none"
+OWN_CREDENTIALS = ("azure", "azure_ai", "bedrock", "vertex_ai")  # their address is always one's own
+# What is sent only where the model allows it, and how a refusal names it.
+OPTIONS = {"temperature": "temperature", "response_format": "response_format|json_schema|structured output"}
+KINDS_BY_STATUS = {
+    401: "unauthorized",
+    402: "unauthorized",
+    403: "unauthorized",
+    404: "unknown_model",
+    408: "timeout",
+    429: "rate_limited",
+    504: "timeout",
+}
+
+
+class Parameters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    temperature: Annotated[float, Meta(ge=0, le=2)] = 0.0
+    max_tokens: Annotated[int, Meta(ge=1, le=100_000)] = 2_000  # a reasoning model thinks within these
+    top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
+    seed: int | None = None
+    reasoning_effort: Annotated[str, Meta(pattern=r"^[a-z]{1,20}\Z")] | None = None
+    structured_output: bool = True  # ask the provider to hold the reply to a JSON schema
+
+
+class Endpoint(Struct, frozen=True, kw_only=True):
+    """How a model is reached. With nothing set: at its provider's usual address, with a key from the environment."""
+
+    api_base: str | None = None
+    api_key: str | None = None
+    api_version: str | None = None
+    timeout_seconds: float = 60
+    trusted: bool = True  # free to reach private addresses
+
+    def __repr__(self) -> str:
+        return "Endpoint(...)"
+
+
+class Request(NamedTuple):
+    messages: list[dict[str, str]]
+    schema: dict[str, Any]
+
+
+class Reply(NamedTuple):
+    text: str
+    finish_reason: str
+    input_tokens: int | None  # None: not reported
+    output_tokens: int | None
+
+
+def complete(
+    model: str, parameters: Parameters, endpoint: Endpoint, request: Request, without: Collection[str] = ()
+) -> Reply:
+    """One attempt. `without` names the OPTIONS that the model has refused before."""
+    litellm = _litellm()
+    schema = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": request.schema, "strict": True}}
+    options = {
+        "temperature": parameters.temperature,
+        "max_tokens": parameters.max_tokens,
+        "top_p": parameters.top_p,
+        "seed": parameters.seed,
+        "reasoning_effort": parameters.reasoning_effort,
+        "response_format": schema if parameters.structured_output else None,
+    }
+    options = {name: value for name, value in options.items() if value is not None and name not in without}
+    with _untraced(), _route(model, endpoint) as route:
+        try:
+            response = litellm.completion(
+                messages=[dict(message) for message in request.messages],
+                timeout=endpoint.timeout_seconds,
+                max_retries=0,  # each attempt must pass the budget
+                num_retries=0,
+                drop_params=True,
+                **{"no-log": True} | route | options,
+            )
+            choice = response.choices[0]
+        except Exception as error:
+            raise _failure(error, options) from None
+    usage = getattr(response, "usage", None)
+    tokens = (usage.prompt_tokens, usage.completion_tokens) if usage and usage.prompt_tokens else (None, None)
+    return Reply(choice.message.content or "", choice.finish_reason or "", *tokens)
+
+
+def provider_of(model: str) -> str:
+    return model.partition("/")[0] if "/" in model else ""
+
+
+@contextmanager
+def _route(model: str, endpoint: Endpoint) -> Iterator[dict[str, Any]]:
+    route = {"model": model, "api_key": endpoint.api_key, "api_version": endpoint.api_version}
+    if not endpoint.api_base:
+        yield route
+        return
+    route |= {"api_base": endpoint.api_base, "model": model if provider_of(model) else f"openai/{model}"}
+    if provider_of(model) not in OWN_CREDENTIALS:
+        route["api_key"] = endpoint.api_key or NO_KEY  # or LiteLLM would send the environment's key to that address
+    if endpoint.trusted:
+        yield route
+        return
+
+    from litellm.llms.custom_httpx.http_handler import HTTPHandler
+
+    from spanloom_evaluation.judges.endpoints import confined_client
+
+    # Under this name LiteLLM speaks OpenAI's chat protocol through the client that it is given, whatever the model.
+    with confined_client(endpoint) as client:
+        yield route | {"model": f"hosted_vllm/{model.removeprefix('openai/')}", "client": HTTPHandler(client=client)}
+
+
+def _failure(error: Exception, options: Collection[str]) -> CallError:
+    litellm = _litellm()
+    status = getattr(error, "status_code", None) or 500
+    if isinstance(error, litellm.ContextWindowExceededError):
+        return CallError("too_long")
+    if isinstance(error, litellm.ContentPolicyViolationError):
+        return CallError("filtered")
+    if kind := KINDS_BY_STATUS.get(status):
+        headers = getattr(error, "litellm_response_headers", None) or {}
+        wait = re.fullmatch(r"\d{1,6}(\.\d+)?", headers.get("retry-after", ""))
+        return CallError(kind, float(wait[0]) if wait else None)
+    if status >= 500:
+        return CallError("unavailable")
+    refused = (name for name, words in OPTIONS.items() if name in options and re.search(words, str(error), re.I))
+    return CallError("bad_request", refused_option=next(refused, None))
+
+
+@contextmanager
+def _untraced() -> Iterator[None]:
+    """In an instrumented process, a judge's call would otherwise count as the app's own."""
+    from opentelemetry import context
+
+    token = context.attach(context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True))
+    try:
+        yield
+    finally:
+        context.detach(token)
+
+
+@cache
+def _litellm() -> Any:
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # each of these is otherwise downloaded
+    os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # or it reads any .env file that it finds
+    for talkative in ("LiteLLM", "openai._base_client"):  # they log whole requests
+        logging.getLogger(talkative).disabled = True
+    try:
+        import litellm
+    except ImportError:
+        raise SpanloomError("Judges need LiteLLM. Install spanloom[judges].") from None
+    litellm.suppress_debug_info = True
+    litellm.disable_hf_tokenizer_download = True
+    return litellm
