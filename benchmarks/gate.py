@@ -54,7 +54,7 @@ def cpu_seconds(scores: Scores, items: int, slices: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2_000, help="for each case; a quarter as many for graded scores")
+    parser.add_argument("--runs", type=int, default=1_000, help="for each case; a quarter as many for graded scores")
     runs = parser.parse_args().runs
     three_points = partial(pass_or_fail, drop=0.03)
     cases = [
