@@ -1,0 +1,175 @@
+"""A project's judges. Each has versions that never change, of which at most one is active."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+from enum import Enum
+from typing import Any
+
+import msgspec
+from cryptography.fernet import Fernet
+from sqlalchemy import Connection, Engine, Row, select
+
+from spanloom_core.control.projects import get_project, lock_project
+from spanloom_core.control.tables import now
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.stores import Stores
+from spanloom_evaluation.judges.endpoints import check_endpoint
+from spanloom_evaluation.judges.judge import Judge
+from spanloom_evaluation.judges.provider import Endpoint, Parameters
+from spanloom_evaluation.judges.rubrics import Rubric, check_name, rubric_from
+from spanloom_evaluation.judges.tables import switches, versions
+
+MAX_ACTIVE = 20  # in one project
+MAX_VERSIONS = 1_000
+FIRST_LOOK_BACK = timedelta(days=7)  # so that a new judge has something to show
+LATER_LOOK_BACK = timedelta(days=1)  # so that a version overlaps the one before
+
+
+class State(Enum):
+    ACTIVE = "active"
+    CANDIDATE = "candidate"
+    RETIRED = "retired"
+
+
+@dataclass(frozen=True)
+class JudgeVersion:
+    project: str
+    name: str
+    version: str
+    rubric: Rubric
+    model: str
+    parameters: Parameters
+    state: State
+    created_at: datetime
+    took_over_at: datetime | None  # most recently
+    covers_from: datetime | None
+    due_at: datetime | None
+    waiting: int  # sampled traces that its last run left
+    coverage: float | None  # the share of the newest sample that its last run reached
+    last_error: str | None  # why it has paused
+    sealed: bytes
+
+
+@dataclass(frozen=True)
+class Switch:
+    project: str
+    name: str
+    version: str | None  # None: the judge was switched off
+    previous: str | None  # None: it was switched on
+    at: datetime
+    by: str
+
+
+def add_judge(stores: Stores, project: str, judge: Judge, name: str | None = None, *, by: str = "") -> JudgeVersion:
+    """Active at once if no other version of that name is, else a candidate. Adding it again replaces its endpoint."""
+    name = name or judge.rubric.name
+    check_name(name)
+    check_endpoint(judge.model, judge.endpoint)
+    key = {"project": get_project(stores.control, project).name, "version": judge.version}
+    sealed = _cipher(stores).encrypt(msgspec.json.encode(judge.endpoint))
+    with stores.control.begin() as connection:
+        lock_project(connection, project)
+        known = {row.version: row for row in connection.execute(select(versions).filter_by(project=project))}
+        if (same := known.get(judge.version)) is None:
+            if len(known) >= MAX_VERSIONS:
+                raise InvalidInputError(f"A project holds up to {MAX_VERSIONS:,} versions of judges.")
+            pinned = msgspec.to_builtins({"rubric": judge.rubric, "model": judge.model, "parameters": judge.parameters})
+            connection.execute(versions.insert(), key | pinned | {"name": name, "sealed": sealed, "state": "candidate"})
+        elif same.name != name:
+            raise InvalidInputError(f"The judge {same.name!r} has that very rubric, model and parameters.")
+        else:
+            state = "active" if same.state == "active" else "candidate"
+            renewed = {"sealed": sealed, "state": state, "due_at": now(), "last_error": None}
+            connection.execute(versions.update().filter_by(**key).values(renewed))
+        if not any(row.name == name and row.state == "active" for row in known.values()):
+            _switch(connection, project, name, judge.version, by)
+    return get_version(stores.control, project, judge.version)
+
+
+def promote(control: Engine, project: str, version: str, *, by: str = "") -> JudgeVersion:
+    """Make a candidate, or a retired version, the active one."""
+    name = get_version(control, project, version).name
+    with control.begin() as connection:
+        lock_project(connection, project)
+        _switch(connection, project, name, version, by)
+    return get_version(control, project, version)
+
+
+def retire(control: Engine, project: str, version: str, *, by: str = "") -> JudgeVersion:
+    """Its scores stay. Retiring the active version switches the judge off."""
+    name = get_version(control, project, version).name
+    with control.begin() as connection:
+        lock_project(connection, project)
+        if _active(connection, project).get(name) == version:
+            _switch(connection, project, name, None, by)
+        connection.execute(versions.update().filter_by(project=project, version=version).values(state="retired"))
+    return get_version(control, project, version)
+
+
+def list_versions(control: Engine, projects: Collection[str], state: State | str | None = None) -> list[JudgeVersion]:
+    """By project and name, the oldest first."""
+    wanted = select(versions).where(versions.c.project.in_(projects))
+    if state is not None:
+        wanted = wanted.filter_by(state=State(state).value)
+    with control.connect() as connection:
+        rows = connection.execute(wanted.order_by(versions.c.project, versions.c.name, versions.c.created_at))
+        return [_version(row) for row in rows]
+
+
+def get_version(control: Engine, project: str, version: str) -> JudgeVersion:
+    row = None
+    if version.isalnum():
+        with control.connect() as connection:
+            row = connection.execute(select(versions).filter_by(project=project, version=version)).one_or_none()
+    if row is None:
+        raise InvalidInputError(f"No judge of project {project!r} has that version.")
+    return _version(row)
+
+
+def list_switches(control: Engine, projects: Collection[str]) -> list[Switch]:
+    """The oldest first."""
+    columns = (switches.c[field.name] for field in fields(Switch))
+    with control.connect() as connection:
+        rows = connection.execute(select(*columns).where(switches.c.project.in_(projects)).order_by(switches.c.id))
+        return [Switch(*row) for row in rows]
+
+
+def endpoint_of(stores: Stores, version: JudgeVersion) -> Endpoint:
+    return msgspec.json.decode(_cipher(stores).decrypt(version.sealed), type=Endpoint)
+
+
+def judge_of(stores: Stores, version: JudgeVersion) -> Judge:
+    return Judge(version.rubric, version.model, version.parameters, endpoint=endpoint_of(stores, version))
+
+
+def _active(connection: Connection, project: str) -> dict[str, str]:
+    active = select(versions.c.name, versions.c.version).filter_by(project=project, state="active")
+    return {row.name: row.version for row in connection.execute(active)}
+
+
+def _switch(connection: Connection, project: str, name: str, version: str | None, by: str) -> None:
+    active, at = _active(connection, project), now()
+    previous = active.get(name)
+    if previous == version:
+        return
+    if previous is None and len(active) >= MAX_ACTIVE:
+        raise InvalidInputError(f"A project has up to {MAX_ACTIVE} active judges. Retire one first.")
+    in_project = versions.update().filter_by(project=project)
+    connection.execute(in_project.filter_by(version=previous).values(state="retired", waiting=0, last_error=None))
+    covers_from = at - (LATER_LOOK_BACK if previous else FIRST_LOOK_BACK)
+    taking_over = {"state": "active", "took_over_at": at, "covers_from": covers_from, "due_at": at}
+    connection.execute(in_project.filter_by(version=version).values(taking_over))
+    connection.execute(switches.insert(), vars(Switch(project, name, version, previous, at, by)))
+
+
+def _version(row: Row[Any]) -> JudgeVersion:
+    rubric, parameters = rubric_from(row.rubric), msgspec.convert(row.parameters, Parameters)
+    return JudgeVersion(**row._asdict() | {"rubric": rubric, "parameters": parameters, "state": State(row.state)})
+
+
+def _cipher(stores: Stores) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(stores.settings.derive_key("judges' endpoints")))

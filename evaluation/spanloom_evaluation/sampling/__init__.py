@@ -1,0 +1,1 @@
+"""Chooses the traces that judges grade, each with a known probability."""

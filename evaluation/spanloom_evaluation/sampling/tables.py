@@ -1,0 +1,18 @@
+"""The control database's table for sampling."""
+
+from __future__ import annotations
+
+from sqlalchemy import Column, ForeignKey, Table
+
+from spanloom_core.control.tables import UtcTime, metadata
+
+progress = Table(
+    "sampling_progress",
+    metadata,
+    Column("project", ForeignKey("projects.name"), primary_key=True),
+    Column("covers_from", UtcTime, nullable=False),  # traces that start earlier were not looked at
+    Column("folded_until", UtcTime, nullable=False),
+    Column("complete_until", UtcTime, nullable=False),  # the latest end of a root that counted as complete
+    Column("waiting_since", UtcTime),  # the earliest fold of a trace that was not complete yet
+    Column("due_at", UtcTime),  # when the first of those is
+)
