@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,6 +20,12 @@ class ProjectSettings(BaseModel):
     span_retention_days: int = Field(default=397, ge=1, le=36_500)  # the longest that 13 months can be
     gold_retention_days: int | None = Field(default=None, ge=1, le=36_500)
     spans_per_second: int | None = Field(default=None, ge=1)  # None: the platform's default
+    sample_rate: float = Field(default=0.05, gt=0, le=1)  # at 0, only complaints would be judged
+    thumbs_down_rate: float = Field(default=1, ge=0, le=1)
+    new_version_rate: float = Field(default=0.2, ge=0, le=1)
+    judge_budget_usd: Decimal = Field(default=Decimal(5), ge=0, le=1_000_000, decimal_places=9)  # a UTC day
+    unpriced_judge_calls: int = Field(default=2_000, ge=0, le=1_000_000_000)  # a UTC day
+    judge_concurrency: int = Field(default=4, ge=1, le=32)
 
     def keeps_text_of(self, app: str) -> bool:
         return not self.metadata_only and app not in self.metadata_only_apps

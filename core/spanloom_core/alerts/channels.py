@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import base64
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
 
 import msgspec
-from cryptography.fernet import Fernet
 from sqlalchemy import Engine, select
 
 from spanloom_core.access import Reach
@@ -17,8 +15,10 @@ from spanloom_core.alerts.tables import channels
 from spanloom_core.alerts.webhooks import new_signing_secret, parse_webhook_url
 from spanloom_core.control.reach import within
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.sealing import cipher
 from spanloom_core.stores import Stores
 
+SEALED_FOR = "alert channels"
 MAX_NAME_LENGTH = 100
 MAX_URL_LENGTH = 2_000
 MAX_CHANNELS = 50  # of one project
@@ -45,7 +45,7 @@ def add_channel(
         raise InvalidInputError(f"There are {MAX_CHANNELS} channels already. Remove one first.")
     _check_url(kind, url)
     secret = new_signing_secret() if kind is ChannelKind.WEBHOOK else None
-    sealed = _cipher(stores).encrypt(msgspec.json.encode(Destination(kind, url, secret, trusted)))
+    sealed = cipher(stores.settings, SEALED_FOR).encrypt(msgspec.json.encode(Destination(kind, url, secret, trusted)))
     channel = Channel(secrets.token_hex(8), project, name, kind, None, None)
     with stores.control.begin() as connection:
         values = {"id": channel.id, "project": project, "name": name, "kind": kind.value, "sealed": sealed}
@@ -75,7 +75,7 @@ def remove_channel(control: Engine, channel: Channel) -> None:
 
 
 def unseal(stores: Stores, sealed: bytes) -> Destination:
-    return msgspec.json.decode(_cipher(stores).decrypt(sealed), type=Destination)
+    return msgspec.json.decode(cipher(stores.settings, SEALED_FOR).decrypt(sealed), type=Destination)
 
 
 def _check_url(kind: ChannelKind, url: str) -> None:
@@ -87,7 +87,3 @@ def _check_url(kind: ChannelKind, url: str) -> None:
         from spanloom_core.alerts.notices import parse_service
 
         parse_service(kind, url)
-
-
-def _cipher(stores: Stores) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(stores.settings.derive_key("alert channels")))

@@ -81,11 +81,15 @@ def change_settings(
     if "redaction" in changed:
         check_policy(after.redaction)
     with control.begin() as connection:
-        # Lock the row and read it again, so that what someone else changed during the check is kept.
-        locking = projects.update().filter_by(name=name).values(text_epoch=projects.c.text_epoch)
-        latest = _project(connection.execute(locking.returning(projects)).one()).settings
+        latest = lock_project(connection, name).settings  # someone else may have changed them during the check
         _store_settings(connection, name, latest.model_copy(update=changed))
     return list(changed)
+
+
+def lock_project(connection: Connection, name: str) -> Project:
+    """The project as it is now. Other transactions that lock it wait until this one ends."""
+    locking = projects.update().filter_by(name=name).values(text_epoch=projects.c.text_epoch)
+    return _project(connection.execute(locking.returning(projects)).one())
 
 
 def advance_text_epoch(connection: Connection, name: str) -> None:

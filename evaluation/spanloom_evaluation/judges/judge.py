@@ -68,7 +68,6 @@ class Judge:
         parameters: Parameters | Mapping[str, Any] | None = None,
         *,
         endpoint: Endpoint | None = None,
-        meter: Meter = lambda request, attempt: attempt(),
     ) -> None:
         if not MODEL.fullmatch(model):
             raise InvalidInputError("Name the model as LiteLLM does, such as openai/gpt-5-mini or ollama_chat/qwen3.")
@@ -82,7 +81,7 @@ class Judge:
         self.endpoint = endpoint or Endpoint()
         pinned = msgspec.json.encode([prompts.WORDING, self.rubric, model, self.parameters])
         self.version = hashlib.sha256(pinned).hexdigest()[:12]
-        self._meter = meter
+        self.meter: Meter = lambda request, attempt: attempt()
         self._refused_options: frozenset[str] = frozenset()
 
     def applies_to(self, interaction: Interaction) -> bool:
@@ -128,7 +127,7 @@ class Judge:
         while True:
             attempt = partial(complete, self.model, self.parameters, self.endpoint, request, self._refused_options)
             try:
-                return self._meter(request, attempt)
+                return self.meter(request, attempt)
             except CallError as error:
                 if error.refused_option:
                     self._refused_options |= {error.refused_option}

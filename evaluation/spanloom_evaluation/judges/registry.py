@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -10,12 +9,12 @@ from enum import Enum
 from typing import Any
 
 import msgspec
-from cryptography.fernet import Fernet
 from sqlalchemy import Connection, Engine, Row, select
 
 from spanloom_core.control.projects import get_project, lock_project
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.sealing import cipher
 from spanloom_core.stores import Stores
 from spanloom_evaluation.judges.endpoints import check_endpoint
 from spanloom_evaluation.judges.judge import Judge
@@ -23,6 +22,7 @@ from spanloom_evaluation.judges.provider import Endpoint, Parameters
 from spanloom_evaluation.judges.rubrics import Rubric, check_name, rubric_from
 from spanloom_evaluation.judges.tables import switches, versions
 
+SEALED_FOR = "judges' endpoints"
 MAX_ACTIVE = 20  # in one project
 MAX_VERSIONS = 1_000
 FIRST_LOOK_BACK = timedelta(days=7)  # so that a new judge has something to show
@@ -70,7 +70,7 @@ def add_judge(stores: Stores, project: str, judge: Judge, name: str | None = Non
     check_name(name)
     check_endpoint(judge.model, judge.endpoint)
     key = {"project": get_project(stores.control, project).name, "version": judge.version}
-    sealed = _cipher(stores).encrypt(msgspec.json.encode(judge.endpoint))
+    sealed = cipher(stores.settings, SEALED_FOR).encrypt(msgspec.json.encode(judge.endpoint))
     with stores.control.begin() as connection:
         lock_project(connection, project)
         known = {row.version: row for row in connection.execute(select(versions).filter_by(project=project))}
@@ -139,7 +139,7 @@ def list_switches(control: Engine, projects: Collection[str]) -> list[Switch]:
 
 
 def endpoint_of(stores: Stores, version: JudgeVersion) -> Endpoint:
-    return msgspec.json.decode(_cipher(stores).decrypt(version.sealed), type=Endpoint)
+    return msgspec.json.decode(cipher(stores.settings, SEALED_FOR).decrypt(version.sealed), type=Endpoint)
 
 
 def judge_of(stores: Stores, version: JudgeVersion) -> Judge:
@@ -169,7 +169,3 @@ def _switch(connection: Connection, project: str, name: str, version: str | None
 def _version(row: Row[Any]) -> JudgeVersion:
     rubric, parameters = rubric_from(row.rubric), msgspec.convert(row.parameters, Parameters)
     return JudgeVersion(**row._asdict() | {"rubric": rubric, "parameters": parameters, "state": State(row.state)})
-
-
-def _cipher(stores: Stores) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(stores.settings.derive_key("judges' endpoints")))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -16,7 +17,7 @@ from spanloom_core.errors import InvalidInputError
 BUILT_IN = ("faithfulness", "relevance", "policy")
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,62}")
 LABEL = re.compile(r"\w([\w -]{0,38}\w)?")
-MAX_RUBRIC_BYTES = 20_000
+MAX_RUBRIC_CHARACTERS = 20_000
 
 Part = Literal["instructions", "history", "question", "documents", "tool_calls", "expected", "answer"]
 
@@ -59,8 +60,11 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
             raise InvalidInputError("Labels have scores from 0 to 1, higher being better, and not all the same.")
         if any(example.label not in names for example in self.examples):
             raise InvalidInputError(f"Each example's label is one of: {', '.join(names)}.")
-        if len(msgspec.json.encode(self)) > MAX_RUBRIC_BYTES:
-            raise InvalidInputError(f"A rubric with its examples has up to {MAX_RUBRIC_BYTES:,} bytes.")
+        written = json.dumps(msgspec.to_builtins(self), ensure_ascii=False)
+        if re.search(r"\\u0000|[\ud800-\udfff]", written):
+            raise InvalidInputError("A rubric cannot hold a NUL character or half of a surrogate pair.")
+        if len(written) > MAX_RUBRIC_CHARACTERS:
+            raise InvalidInputError(f"A rubric with its examples has up to {MAX_RUBRIC_CHARACTERS:,} characters.")
 
     @property
     def scores(self) -> dict[str, float]:

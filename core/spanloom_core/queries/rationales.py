@@ -1,0 +1,34 @@
+"""Reads what judges wrote. It is text: the caller must hold READ_TEXT."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from spanloom_core.control.projects import get_project
+from spanloom_core.control.tombstones import find_tombstones
+from spanloom_core.stores import Stores
+
+IDS_AT_ONCE = 3_000  # a server takes 128 KB in one parameter
+RATIONALES = """
+    SELECT trace_id, version, argMax(rationale, written_at) AS latest
+    FROM bronze.rationales
+    WHERE project = {project:String} AND day >= {first_day:Date}
+        AND trace_id IN (SELECT toFixedString(unhex(arrayJoin({ids:Array(String)})), 16))
+    GROUP BY trace_id, version
+"""
+
+
+def rationale_ref(trace_id: bytes, version: str) -> str:
+    return f"{trace_id.hex()}/{version}"
+
+
+def read_rationales(stores: Stores, project: str, trace_ids: Collection[bytes]) -> dict[str, str]:
+    """By the `rationale_ref` of their verdicts. One that has expired or is being erased is left out."""
+    erased = find_tombstones(stores.control, project, trace_ids).traces
+    ids = [trace_id.hex() for trace_id in trace_ids if trace_id not in erased]
+    params = {"project": project, "first_day": get_project(stores.control, project).settings.first_text_day()}
+    return {
+        rationale_ref(row["trace_id"], row["version"]): row["latest"]
+        for start in range(0, len(ids), IDS_AT_ONCE)
+        for row in stores.warehouse.rows(RATIONALES, params | {"ids": ids[start : start + IDS_AT_ONCE]})
+    }
