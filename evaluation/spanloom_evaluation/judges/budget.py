@@ -1,4 +1,4 @@
-"""A project's daily budget. Each call is entered at the most that it can cost before it is made, and corrected after."""
+"""The daily budget. Each call is entered at the most that it can cost before it is made, and corrected after."""
 
 from __future__ import annotations
 

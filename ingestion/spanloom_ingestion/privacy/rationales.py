@@ -39,7 +39,7 @@ class RationaleHolder:
             stores.warehouse.command(f"ALTER TABLE bronze.rationales DROP {PARTITION}", params)
 
     def delete(self, stores: Stores, project: str, window: Window) -> int:
-        sql = f"SELECT DISTINCT trace_id FROM bronze.rationales WHERE project = {{project:String}} AND "
+        sql = "SELECT DISTINCT trace_id FROM bronze.rationales WHERE project = {project:String} AND "
         rows = stores.warehouse.rows(sql + OF_TRACES_IN_WINDOW, window.params(project))
         return self.erase(stores, project, [row["trace_id"] for row in rows])
 
