@@ -1,0 +1,150 @@
+"""Finds the changes in a place's traffic, and chooses the traffic by which each is judged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from spanloom_evaluation.regressions.versions import History, Version
+from spanloom_evaluation.statistics.sequential import Flips, evidence_of_difference
+
+HOUR, DAY = 3600, 86_400
+ABSENCE = 8 * DAY  # after which a version is new again; longer than a week, so that a weekly job is not
+BASELINE = 7 * DAY  # a whole week, so that every weekday is in it
+WATCH = 14 * DAY
+SURPRISE = 25  # the G statistic at which a version's earlier absence was no accident of routing
+FEWEST_CONVERSATIONS = 10
+RECENT_CONVERSATIONS = 100  # what was serving just before a change
+GONE_AFTER = 12  # conversations that a version should have had, and did not
+AMPLE_OVERLAP = 2_500  # what 5,000 conversations a side are worth
+MAX_VERSIONS = 200  # beyond that the labels are not releases, but such things as a hash of each rendered prompt
+LOOKS = np.geomspace(1, ABSENCE, 80)  # seconds before a change
+
+
+class Status(Enum):
+    LIVE = "live"
+    ROLLED_BACK = "rolled_back"
+    REPLACED = "replaced"
+
+
+@dataclass(frozen=True)
+class Side:
+    """A version's requests that start in [start, end)."""
+
+    version: Version
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Design:
+    before: Side
+    after: Side
+
+    @property
+    def is_concurrent(self) -> bool:
+        return self.before.start == self.after.start
+
+
+@dataclass(frozen=True)
+class Change:
+    start: float
+    design: Design
+    status: Status
+    end: float | None  # of the new version's traffic, unless it is live
+
+
+def find_changes(history: History) -> list[Change]:
+    """The oldest first."""
+    if not 1 < len(history.timelines) <= MAX_VERSIONS:
+        return []
+    changes = []
+    for start, version in sorted(_arrivals(history)):
+        if old := _predecessor(history, version, start):
+            design = choose_design(history, old, version, start)
+            changes.append(Change(start, design, *_fate(history, old, version, start)))
+    return changes
+
+
+def choose_design(history: History, old: Version, new: Version, start: float) -> Design:
+    """Traffic of the same hours is the fairer baseline, unless it is only the tail of a quick switch."""
+    old_line, new_line = history.timelines[old], history.timelines[new]
+    end = new_line.last_until(start + WATCH)
+    overlap = old_line.count(start, end)
+    overlap_end = min(old_line.time_of(start, 0.99 * overlap), end)  # a last straggler must not stretch it
+    together = _worth(overlap, new_line.count(start, overlap_end))
+    in_turn = _worth(old_line.count(start - BASELINE, start), new_line.count(start, end))
+    if together > in_turn / 4 or (together > AMPLE_OVERLAP and overlap_end - start > HOUR):
+        return Design(Side(old, start, overlap_end), Side(new, start, overlap_end))
+    return Design(Side(old, start - BASELINE, start), Side(new, start, end))
+
+
+def _worth(first: float, second: float) -> float:
+    """The information in a comparison of two samples of these sizes."""
+    return first * second / (first + second) if first > 0 and second > 0 else 0
+
+
+def _arrivals(history: History) -> Iterator[tuple[float, Version]]:
+    """A route that was always taken now and then has a first request too, but its absence until then is no surprise."""
+    for version, timeline in history.timelines.items():
+        pauses = timeline.firsts - np.concatenate([[-np.inf], timeline.lasts[:-1]])
+        for start in timeline.firsts[pauses > ABSENCE]:
+            ends = timeline.lasts[(timeline.lasts > start) & (timeline.firsts < start + WATCH)]
+            own, everyone = timeline.count(start, ends), history.count(start, ends)
+            surprise = evidence_of_difference(
+                Flips(0.0, history.count(start - ABSENCE, start)), Flips(own / everyone, everyone)
+            )
+            if np.any((surprise > SURPRISE) & (own >= FEWEST_CONVERSATIONS)):
+                yield float(start), version
+
+
+def _predecessor(history: History, new: Version, start: float) -> Version | None:
+    """Of the versions that were serving, the nearest to the new one, and among those the one that lost most."""
+    timeline = history.timelines[new]
+    end = timeline.last_until(start + WATCH)
+    own = timeline.count(start, end)
+    new_share = own / history.count(start, end)
+    # Far enough back to meet a predecessor that was as rare as the new version is.
+    is_enough = history.count(start - LOOKS, start) * new_share >= RECENT_CONVERSATIONS
+    since = start - (LOOKS[is_enough.argmax()] if is_enough.any() else ABSENCE)
+    ranked = []
+    for old, old_line in history.timelines.items():
+        earlier = old_line.count(since, start)
+        if old == new or earlier < FEWEST_CONVERSATIONS / 2:
+            continue
+        share = earlier / history.count(since, start)
+        latest_share = old_line.count((start + end) / 2, end) / max(history.count((start + end) / 2, end), 1)
+        is_replaced = latest_share < share / 5
+        if is_replaced or _is_same_route(old, new):
+            lost = share - old_line.count(start, end) / history.count(start, end)
+            ranked.append((_differences(history, old, new), not is_replaced, -lost, old))
+    return min(ranked)[-1] if ranked else None
+
+
+def _is_same_route(old: Version, new: Version) -> bool:
+    """A prompt of another name, beside the old one, serves other requests: it is a new feature."""
+    return old.prompt_name == new.prompt_name and bool(old.prompt_version) == bool(new.prompt_version)
+
+
+def _differences(history: History, old: Version, new: Version) -> tuple[bool, int]:
+    is_same_model = new.model == old.model or new.model in history.other_names(old.model)
+    return old.prompt_name != new.prompt_name, (old.prompt_version != new.prompt_version) + (not is_same_model)
+
+
+def _fate(history: History, old: Version, new: Version, start: float) -> tuple[Status, float | None]:
+    """A version is gone once others have had so much of its traffic that its silence is no accident."""
+    timeline = history.timelines[new]
+    end = float(timeline.lasts[-1])
+    expected = timeline.count(start, end) / history.count(start, end) * history.count(end, np.inf)
+    if expected < GONE_AFTER:
+        return Status.LIVE, None
+    gains = {
+        version: line.count(end, end + DAY) / max(history.count(end, end + DAY), 1)
+        - line.count(start, end) / history.count(start, end)
+        for version, line in history.timelines.items()
+        if version == old or line.firsts[0] > start
+    }
+    return Status.ROLLED_BACK if max(gains, key=gains.__getitem__) == old else Status.REPLACED, end

@@ -1,0 +1,104 @@
+"""What an app runs, and when each version of it had traffic."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from spanloom_core.prices.names import spellings
+from spanloom_evaluation.statistics.means import Numbers
+
+INSTANT = 0.001  # seconds; gives an hour with one request a length
+
+
+@dataclass(frozen=True, order=True)
+class Version:
+    """A field is empty if the traces do not set it."""
+
+    prompt_name: str
+    prompt_version: str
+    model: str
+
+    @property
+    def prompt(self) -> tuple[str, str]:
+        return self.prompt_name, self.prompt_version
+
+    def __str__(self) -> str:
+        return " on ".join(filter(None, [" ".join(filter(None, self.prompt)), self.model]))
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    """Versions are compared only within one."""
+
+    project: str
+    app: str
+    environment: str
+
+
+@dataclass(frozen=True)
+class Activity:
+    """One version's traffic in one hour. Times are in seconds since 1970."""
+
+    version: Version
+    first: float
+    last: float
+    requests: int
+    failed: int
+    conversations: int
+
+
+class Timeline:
+    """A version's conversations over time, taken as even between each hour's first and last request."""
+
+    def __init__(self, hours: Iterable[Activity]) -> None:
+        in_order = sorted(hours, key=lambda hour: hour.first)
+        self.firsts = np.array([hour.first for hour in in_order])
+        self.lasts = np.array([hour.last + INSTANT for hour in in_order])
+        counts = np.array([hour.conversations for hour in in_order])
+        self._times = np.maximum.accumulate(np.column_stack([self.firsts, self.lasts]).ravel())
+        self._totals = np.column_stack([counts.cumsum() - counts, counts.cumsum()]).ravel()
+
+    def count(self, start: Numbers, end: Numbers) -> Numbers:
+        return np.interp(end, self._times, self._totals) - np.interp(start, self._times, self._totals)
+
+    def time_of(self, start: float, count: float) -> float:
+        """When that many had come since `start`."""
+        return float(np.interp(np.interp(start, self._times, self._totals) + count, self._totals, self._times))
+
+    def last_until(self, end: float) -> float:
+        """The end of its traffic before `end`, of which there must be some."""
+        return min(float(self.lasts[self.firsts < end][-1]), end)
+
+
+class History:
+    """The traffic of one place."""
+
+    def __init__(self, hours: Sequence[Activity], requested_as: Mapping[str, set[str]]) -> None:
+        """`requested_as` gives the names under which each model was asked for."""
+        self._requested_as = requested_as
+        answered = {hour.version for hour in hours if hour.failed < hour.requests}
+        stand_ins = {
+            Version(*version.prompt, name) for version in answered for name in self.other_names(version.model)
+        } | {Version("", "", "")}
+        own: dict[Version, list[Activity]] = defaultdict(list)
+        for hour in hours:
+            says_nothing = not hour.version.model or hour.failed == hour.requests
+            if not (says_nothing and hour.version in stand_ins):
+                own[hour.version].append(hour)
+        self.timelines = {version: Timeline(own[version]) for version in sorted(own)}
+
+    def other_names(self, model: str) -> set[str]:
+        """What a request that failed may show in place of the model that would have answered: an alias, or nothing."""
+        return {"", *spellings(model), *self._requested_as.get(model, ())} - {model}
+
+    def count(self, start: Numbers, end: Numbers) -> Numbers:
+        return sum(timeline.count(start, end) for timeline in self.timelines.values())
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
