@@ -34,7 +34,7 @@ from spanloom_api.credentials import authenticate
 from spanloom_api.graphql.limits import QueryTimeoutError, timed
 from spanloom_core.access import Permission, Principal, Reach, Scope
 from spanloom_core.control.audit import audit_writer
-from spanloom_core.control.projects import project_names
+from spanloom_core.control.projects import DEFAULT_PROJECT, project_names
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.stores import Stores
 
@@ -80,6 +80,11 @@ class Call:
         if self.project is None:
             raise InvalidInputError("Name a project with the `project` argument.")
         return self.project
+
+    def project_or_default(self) -> str:
+        """For what is found by name: the platform's own key means the default project, as it does in commands."""
+        means_default = self.project is None and None in self.principal.roles and DEFAULT_PROJECT in self.scope.projects
+        return DEFAULT_PROJECT if means_default else self.one_project()
 
 
 @dataclass(frozen=True)

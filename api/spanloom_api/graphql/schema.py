@@ -15,6 +15,7 @@ from spanloom_api.graphql.alerts import AlertMutations, AlertQueries
 from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
+from spanloom_api.graphql.datasets import DatasetMutations, DatasetQueries
 from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
@@ -48,6 +49,7 @@ QUERIES: list[type] = [
     PrivacyQueries,
     AlertQueries,
     SessionQueries,
+    DatasetQueries,
 ]
 MUTATIONS: list[type] = [
     ProjectMutations,
@@ -57,6 +59,7 @@ MUTATIONS: list[type] = [
     PriceMutations,
     PrivacyMutations,
     AlertMutations,
+    DatasetMutations,
 ]
 SUBSCRIPTIONS: list[type] = [LiveSubscriptions]
 

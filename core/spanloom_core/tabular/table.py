@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +16,10 @@ from spanloom_core.errors import InvalidInputError
 DELIMITERS = ",;\t|"
 ZIP_SIGNATURE = b"PK\x03\x04"
 MAX_TITLE_ROWS = 50
+MAX_CELL_LENGTH = 2**24
+TEXT_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))  # its own is shorter than a long prompt
 
 Line = tuple[int, list[str]]  # the number that an editor shows, and the cells
 
@@ -50,12 +53,12 @@ def read_table(
 ) -> Table:
     """The header is the first row that has all `required` columns, under any delimiter or on any sheet."""
     nearest: tuple[int, set[str]] = (0, set())
-    for delimiter, lines in _readings(content):
-        for line, headings in _first_lines(lines):
+    for delimiter, lines in readings(content):
+        for line, headings in first_lines(lines):
             names = [name_of(heading) for heading in headings]
             found = set(required).intersection(names)
             if len(found) == len(required):
-                _refuse_repeats(line, names)
+                refuse_repeats(line, names)
                 rows = list(islice(_rows(lines, names, name_of), max_rows + 1))
                 if len(rows) > max_rows:
                     raise InvalidInputError(f"The file has more than {max_rows:,} rows. Split it.")
@@ -70,20 +73,26 @@ def read_table(
     raise InvalidInputError(f"The file has no header with the columns {missing}. Save it as CSV or .xlsx.")
 
 
-def _readings(content: bytes) -> Iterator[tuple[str, Iterator[Line]]]:
+def decode(content: bytes) -> str:
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def readings(content: bytes, exact: bool = False) -> Iterator[tuple[str, Iterator[Line]]]:
+    """The lines under each delimiter, or of each sheet. `exact` keeps leading spaces and refuses stray quotation."""
     if content.startswith(ZIP_SIGNATURE):
         from spanloom_core.tabular.workbook import read_sheets
 
         yield from (("", lines) for lines in read_sheets(content))
         return
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    for delimiter in DELIMITERS:
-        yield delimiter, _split(text, delimiter)
-
-
-def _split(text: str, delimiter: str) -> Iterator[Line]:
     # The added empty line comes back as a row of its own unless an open quotation swallows it.
-    reader = csv.reader(io.StringIO(text + "\r\n\r\n", newline=""), delimiter=delimiter, skipinitialspace=True)
+    text = decode(content) + "\r\n\r\n"
+    for delimiter in DELIMITERS:
+        yield delimiter, _split(text, delimiter, exact)
+
+
+def _split(text: str, delimiter: str, exact: bool) -> Iterator[Line]:
+    text_lines = (found[0] for found in TEXT_LINE.finditer(text))
+    reader = csv.reader(text_lines, delimiter=delimiter, skipinitialspace=not exact, strict=exact)
     last: Line = (1, [])
     line = 1
     try:
@@ -91,17 +100,20 @@ def _split(text: str, delimiter: str) -> Iterator[Line]:
             yield (last := (line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise QuotationError(f"Line {line}: a cell is too long, or a quotation mark is not closed.") from error
+        raise QuotationError(
+            f"Line {line}: a quotation mark is not closed at the end of its cell, or the cell is too long. "
+            "Put the whole cell in quotation marks, and double those inside it."
+        ) from error
     if last[1]:
         raise QuotationError(f"Line {last[0]}: a quotation mark is not closed.")
 
 
-def _first_lines(lines: Iterator[Line]) -> Iterator[Line]:
+def first_lines(lines: Iterator[Line]) -> Iterator[Line]:
     with suppress(QuotationError):  # under the wrong delimiter, a sound file's quotations may seem open
         yield from islice(lines, MAX_TITLE_ROWS)
 
 
-def _refuse_repeats(line: int, names: list[str]) -> None:
+def refuse_repeats(line: int, names: list[str]) -> None:
     seen = set()
     for name in filter(None, names):
         if name in seen:
@@ -109,17 +121,23 @@ def _refuse_repeats(line: int, names: list[str]) -> None:
         seen.add(name)
 
 
+def filled_lines(lines: Iterable[Line]) -> Iterator[Line]:
+    return (line for line in lines if any(cell.strip() for cell in line[1]))
+
+
+def fit_to_header(line: int, cells: list[str], width: int) -> list[str]:
+    if any(cell.strip() for cell in cells[width:]):
+        raise InvalidInputError(
+            f"Line {line}: there are more cells than the header has columns. "
+            "Put a value that holds the separator, such as 2,50, in quotation marks."
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
 def _rows(lines: Iterable[Line], names: list[str], name_of: Callable[[str], str]) -> Iterator[Row]:
     width = max(position for position, name in enumerate(names, 1) if name)
-    for line, cells in lines:
-        if not any(cell.strip() for cell in cells):
-            continue
-        if any(cell.strip() for cell in cells[width:]):
-            raise InvalidInputError(
-                f"Line {line}: there are more cells than the header has columns. "
-                "Put a value that holds the separator, such as 2,50, in quotation marks."
-            )
-        padded = cells[:width] + [""] * (width - len(cells))
+    for line, cells in filled_lines(lines):
+        padded = fit_to_header(line, cells, width)
         repeats_header = all(name_of(cell) == name for cell, name in zip(padded, names, strict=False))
         if not repeats_header:
             yield Row(line, {name: cell for name, cell in zip(names, padded, strict=False) if name})

@@ -1,0 +1,1 @@
+"""Datasets: versioned examples to try an app on."""

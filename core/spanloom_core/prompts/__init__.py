@@ -1,0 +1,1 @@
+"""Prompts: numbered versions that never change, and labels that move between them."""

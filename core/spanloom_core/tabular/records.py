@@ -1,0 +1,175 @@
+"""Records from CSV, a workbook, JSON Lines or a JSON array, whose columns may go by several names."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.tabular.json_objects import holds_objects, read_objects
+from spanloom_core.tabular.table import (
+    ZIP_SIGNATURE,
+    Line,
+    column_name,
+    decode,
+    filled_lines,
+    first_lines,
+    fit_to_header,
+    readings,
+    refuse_repeats,
+)
+
+QUOTED_AFTER_SPACE = re.compile(r' +"')
+SNIFFED_BYTES = 4096
+
+_name_of = lru_cache(maxsize=4096)(column_name)
+
+
+@dataclass(frozen=True)
+class Fields:
+    # Each field's column names, in groups from the most to the least telling. Two of one group are ambiguous.
+    names: Mapping[str, Sequence[Sequence[str]]]
+    required: Sequence[Sequence[str]]  # of each group of fields, the file must have one
+    advice: str = ""  # what to do if it has not
+
+    def find(self, line: int, headings: Iterable[str]) -> dict[str, str]:
+        """By heading, the field that it stands for."""
+        named = [(heading, _name_of(heading)) for heading in headings]
+        found = {}
+        for field, groups in self.names.items():
+            matches = next(filter(None, ([each for each, name in named if name in group] for group in groups)), [])
+            if field in matches:
+                matches = [field]
+            if len(matches) > 1:
+                raise InvalidInputError(
+                    f"Line {line}: both {matches[0]!r} and {matches[1]!r} could be the {field}. Rename one to {field}."
+                )
+            found.update(dict.fromkeys(matches, field))
+        return found
+
+    def among(self, headings: Iterable[str]) -> set[str]:
+        names = set(map(_name_of, headings))
+        return {field for field, groups in self.names.items() if any(map(names.intersection, groups))}
+
+    def lacking(self, present: Iterable[str]) -> str:
+        have = set(present)
+        return ", ".join(" or ".join(group) for group in self.required if have.isdisjoint(group))
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    fields: dict[str, Any]  # those that the file has
+    others: dict[str, Any]  # the other columns, by their headings
+
+
+@dataclass(frozen=True)
+class Records:
+    rows: list[Record]
+    delimiter: str | None  # None for JSON, whose values have types; otherwise they are text. Empty for a workbook.
+
+
+def read_records(content: bytes, fields: Fields, max_records: int) -> Records:
+    if not content.startswith(ZIP_SIGNATURE) and holds_objects(decode(content[:SNIFFED_BYTES])):
+        records = Records(list(islice(_json_records(decode(content), fields), max_records + 1)), None)
+    else:
+        records = _table_records(content, fields, max_records)
+    if len(records.rows) > max_records:
+        raise InvalidInputError(f"The file has more than {max_records:,} rows. Split it.")
+    return records
+
+
+def as_list(value: Any) -> list[Any] | None:
+    """A list, or a cell that holds one as JSON or as pandas writes it. None for anything else."""
+    if isinstance(value, str) and value.lstrip().startswith("[") and value.rstrip().endswith("]"):
+        with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+            return msgspec.json.decode(value, type=list)
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return msgspec.convert(ast.literal_eval(value.strip()), list[str])
+    return value if isinstance(value, list) else None
+
+
+def as_tags(value: Any) -> list[str]:
+    """From a list, or from text with commas, semicolons or bars between them."""
+    tags = as_list(value)
+    if tags is None:
+        tags = re.split(r"[,;|\n]", value) if isinstance(value, str) else [value]
+    return list(dict.fromkeys(filter(None, (str(tag).strip() for tag in tags if tag is not None))))
+
+
+def _record(line: int, values: Iterable[tuple[str, Any]], found: Mapping[str, str]) -> Record:
+    record = Record(line, {}, {})
+    for heading, value in values:
+        if heading in found:
+            record.fields[found[heading]] = value
+        else:
+            record.others[heading] = value
+    return record
+
+
+def _json_records(text: str, fields: Fields) -> Iterator[Record]:
+    keys: list[str] | None = None
+    found: dict[str, str] = {}
+    for line, value in read_objects(text):
+        if list(value) != keys:
+            keys = list(value)
+            found = fields.find(line, keys)
+            if lacking := fields.lacking(found.values()):
+                raise InvalidInputError(f"Line {line}: the record lacks {lacking}. {fields.advice}".strip())
+        yield _record(line, value.items(), found)
+
+
+def _table_records(content: bytes, fields: Fields, max_records: int) -> Records:
+    """Leading spaces belong to a cell, unless the file shows that its author types one after each separator."""
+    for exact in (True, False):
+        delimiter, (header_line, header), lines = _find_header(content, fields, exact)
+        if exact and any(heading.startswith(" ") and heading.strip() for heading in header):
+            continue
+        body = list(islice((line for line in filled_lines(lines) if line[1] != header), max_records + 1))
+        if not any(QUOTED_AFTER_SPACE.match(cell) for _, cells in body for cell in cells):
+            break
+    width = max(position for position, heading in enumerate(header, 1) if heading.strip())
+    headings = [heading.strip() or f"column {position}" for position, heading in enumerate(header[:width], 1)]
+    refuse_repeats(header_line, [_name_of(heading) or heading for heading in headings])
+    found = fields.find(header_line, headings)
+    rows = [_record(line, zip(headings, fit_to_header(line, cells, width), strict=True), found) for line, cells in body]
+    return Records(rows, delimiter)
+
+
+def _find_header(content: bytes, fields: Fields, exact: bool) -> tuple[str, Line, Iterator[Line]]:
+    """The earliest under any delimiter, since under a wrong one a word in a cell may pass for a heading."""
+    headers = []
+    nearest: tuple[int, set[str]] = (0, set())
+    for delimiter, lines in readings(content, exact):
+        above: list[str] = []
+        for line, cells in first_lines(lines):
+            present = fields.among(cells)
+            is_data = len(present) == 1 and _filled(above) >= _filled(cells) > 1  # under a header that is not known
+            if not fields.lacking(present) and not is_data:
+                headers.append((delimiter, (line, cells), lines))
+                break
+            if len(present) > len(nearest[1]) and not is_data:
+                nearest = (line, present)
+            above = cells
+        if headers and not delimiter:
+            break
+    if headers:
+        return min(headers, key=lambda header: (header[1][0], -len(fields.among(header[1][1])), -len(header[1][1])))
+    line, present = nearest
+    if present:
+        fault = f"Line {line}: the header lacks these columns: {fields.lacking(present)}."
+    else:
+        fault = f"The file has no header with the columns {fields.lacking(())}, as CSV, .xlsx or JSON Lines."
+    raise InvalidInputError(f"{fault} {fields.advice}".strip())
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
