@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, Row, select
 
+from spanloom_core.control.database import storable
 from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import LOOKUP_SIZE, find_tombstones
 from spanloom_core.datasets.items import MAX_ITEMS, NewItem, Source
 from spanloom_core.datasets.tables import dataset_items, dataset_tags, dataset_versions, datasets
 from spanloom_core.datasets.versions import Version, lock_dataset
 from spanloom_core.errors import InvalidInputError
-from spanloom_core.control.database import storable
 
 Value = TypeVar("Value")
 WITHOUT_CONTENT = [column for column in dataset_items.c if column.name != "content"]
@@ -99,7 +99,9 @@ def insert_rows(connection: Connection, rows: Sequence[Mapping[str, Any]], tags:
     """Rows of `dataset_items` with different item ids, and the tags of each."""
     inserted = connection.execute(dataset_items.insert().returning(dataset_items.c.item_id, dataset_items.c.id), rows)
     keys = {item_id: key for item_id, key in inserted}
-    tagged = [{"item_row": keys[row["item_id"]], "tag": tag} for row, own in zip(rows, tags, strict=True) for tag in own]
+    tagged = [
+        {"item_row": keys[row["item_id"]], "tag": tag} for row, own in zip(rows, tags, strict=True) for tag in own
+    ]
     if tagged:
         connection.execute(dataset_tags.insert(), tagged)
 
@@ -110,7 +112,9 @@ def in_chunks(values: Sequence[Value], size: int = LOOKUP_SIZE) -> Iterator[Sequ
 
 def _present(connection: Connection, version: Version, ids: Sequence[str] | None) -> dict[str, Row[Any]]:
     current = select(*WITHOUT_CONTENT).filter_by(dataset_id=version.dataset_id, removed_in=None)
-    queries = [current] if ids is None else [current.where(dataset_items.c.item_id.in_(some)) for some in in_chunks(ids)]
+    queries = (
+        [current] if ids is None else [current.where(dataset_items.c.item_id.in_(some)) for some in in_chunks(ids)]
+    )
     return {row.item_id: row for query in queries for row in connection.execute(query)}
 
 

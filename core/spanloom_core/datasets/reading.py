@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import BigInteger, Engine, Row, literal, select
 
+from spanloom_core.control.database import storable
 from spanloom_core.datasets.items import Source, StoredItem
 from spanloom_core.datasets.tables import dataset_items, dataset_tags
 from spanloom_core.datasets.versions import Version, items_of
 from spanloom_core.paging import MAX_PAGE, check_page_size
-from spanloom_core.control.database import storable
 
 MAX_PAGE_BYTES = 16_000_000
 
@@ -36,7 +36,10 @@ def page_items(
         wanted = wanted.where(dataset_items.c.item_id.in_([storable(item_id) for item_id in ids]))
     items: list[StoredItem] = []
     size = 0
-    with control.connect() as connection, closing(connection.execute(wanted.order_by(position).limit(first + 1))) as rows:
+    with (
+        control.connect() as connection,
+        closing(connection.execute(wanted.order_by(position).limit(first + 1))) as rows,
+    ):
         for row in rows:
             if len(items) == first or size > MAX_PAGE_BYTES:
                 return items, True

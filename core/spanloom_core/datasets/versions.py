@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +14,6 @@ from spanloom_core.control.database import insert_missing
 from spanloom_core.control.tables import now
 from spanloom_core.datasets.tables import dataset_items, dataset_tags, dataset_users, dataset_versions, datasets
 from spanloom_core.errors import InvalidInputError
-
 from spanloom_core.registry import check_name, check_note, newest_first
 
 MAX_TAGS_LISTED = 1_000
