@@ -26,6 +26,7 @@ class ProjectSettings(BaseModel):
     judge_budget_usd: Decimal = Field(default=Decimal(5), ge=0, le=1_000_000, decimal_places=9)  # a UTC day
     unpriced_judge_calls: int = Field(default=2_000, ge=0, le=1_000_000_000)  # a UTC day
     judge_concurrency: int = Field(default=4, ge=1, le=32)
+    slow_response_seconds: float = Field(default=30, gt=0, le=86_400)
 
     def keeps_text_of(self, app: str) -> bool:
         return not self.metadata_only and app not in self.metadata_only_apps

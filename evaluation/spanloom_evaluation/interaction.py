@@ -12,6 +12,7 @@ class ToolCall(Struct, gc=False):
     arguments: Any = None
     result: Any = None
     failed: bool = False
+    ran: bool = False  # a span recorded it, so `failed` is known even where the result is not
 
 
 class Interaction(Struct, kw_only=True):
@@ -19,6 +20,9 @@ class Interaction(Struct, kw_only=True):
 
     question: str | None = None  # the user's last message
     answer: str | None = None  # "" is an empty answer
+    prompt: str = ""  # the question inside the app's template, where the model was given more than the question
+    completion: str | None = None  # what the model wrote, where the app made another answer of it
+    redacted: bool = False  # personal data has been replaced by placeholders
     instructions: str = ""  # the system prompt
     history: list[dict[str, Any]] = []  # the messages before the question, each with `role` and `content`
     documents: list[str] = []  # the retrieved context

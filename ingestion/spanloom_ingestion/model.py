@@ -6,9 +6,11 @@ dropped in metadata-only mode). All text sits in `Text`, so nothing can be forgo
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
+
+from spanloom_core.text.content import Text
 
 Kind = Literal["llm", "embedding", "retrieval", "tool", "agent", "other"]
 
@@ -25,24 +27,6 @@ class Tokens(Struct, gc=False):
     input_audio: int | None = None
     output_audio: int | None = None
     normalised: bool = False  # the reported figures had to be corrected to follow the rule above
-
-
-class Text(Struct, gc=False, omit_defaults=True):
-    """Plain JSON values only: no bytes, NaN or lone surrogates.
-
-    On a model call, `input` and `output` are lists of messages. A message has `role` and `content` (a string), and may
-    have `name`, `reasoning`, `tool_call_id` and `tool_calls` (each with `id`, `name` and `arguments`). On other spans
-    they are messages too or any JSON value. A document has `content`, and may have `id`, `score` and `metadata`.
-    """
-
-    input: Any = None
-    output: Any = None
-    documents: list[dict[str, Any]] | None = None
-    attributes: dict[str, Any] | None = None  # those that no other field took
-    events: list[dict[str, Any]] | None = None  # each with `name`, `time` (ISO 8601) and `attributes`
-    links: list[dict[str, Any]] | None = None  # each with `trace_id`, `span_id` (hex) and `attributes`
-    status_message: str | None = None
-    resource: str | None = None  # the resource's other attributes as JSON, encoded once for all its spans
 
 
 class Span(Struct, gc=False, kw_only=True):

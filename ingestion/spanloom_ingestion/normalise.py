@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from spanloom_core.text.content import Text
 from spanloom_ingestion.dialects.draft import Draft
 from spanloom_ingestion.dialects.events import event_text, read_message_events
 from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH, MAX_TAGS, is_sentence, label, service_tier
@@ -13,7 +14,7 @@ from spanloom_ingestion.dialects.media import without_media
 from spanloom_ingestion.dialects.registry import take_fields
 from spanloom_ingestion.dialects.usage import tokens_of, with_hidden_reasoning
 from spanloom_ingestion.dialects.values import Attributes, as_text, first
-from spanloom_ingestion.model import Span, Text, Tokens
+from spanloom_ingestion.model import Span, Tokens
 
 _RESOURCE_FIELDS = (
     *("app_version", "environment", "team", "customer", "tags"),

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
-from spanloom_core.alerts.incidents import Condition, open_incident, resolve_incident
+from spanloom_core.alerts.failures import alerting
+from spanloom_core.alerts.incidents import Condition
 from spanloom_core.modelling import ModelRunError, has_new_data, run_dbt, run_models
 from spanloom_core.stores import Stores
 from spanloom_ingestion.privacy.maintenance import maintain
@@ -30,12 +30,6 @@ def maintain_after_models(stores: Stores) -> None:
         maintain(stores)
 
 
-@contextmanager
-def _alerting(stores: Stores, key: str, title: str, command: str) -> Iterator[None]:
-    condition = Condition("models", None, key)
-    try:
-        yield
-    except ModelRunError:
-        open_incident(stores.control, condition, title, f"`{command}` prints the cause.")
-        raise
-    resolve_incident(stores.control, condition)
+def _alerting(stores: Stores, key: str, title: str, command: str) -> AbstractContextManager[None]:
+    advice = f"`{command}` prints the cause."
+    return alerting(stores.control, Condition("models", None, key), title, advice, ModelRunError)

@@ -15,9 +15,8 @@ import pyarrow as pa
 from spanloom_core.control.projects import get_project
 from spanloom_core.control.tombstones import find_tombstones
 from spanloom_core.stores import Stores
+from spanloom_core.text.content import Text
 from spanloom_core.text.reader import SpanText, read_text_of_traces
-from spanloom_ingestion.model import Text
-from spanloom_ingestion.otlp import merge_log_text
 
 SPAN_FIELDS = ("input", "output", "documents", "attributes", "events", "status_message")
 TRACE_FIELDS = ("input", "output")
@@ -92,7 +91,7 @@ def _question_and_answer(spans: Mapping[bytes, SpanText], last_ended_first: Sequ
 
 
 def _merged(span: SpanText | None) -> Text:
-    return merge_log_text(Text(**span.own or {}), [Text(**log) for log in span.logs]) if span else Text()
+    return span.merged() if span else Text()
 
 
 def _json(value: object) -> str | None:

@@ -56,7 +56,7 @@
     select
         project,
         trace_id,
-        if(argMax(assumeNotNull(value), (scored_at, span_id, ingested_at)) >= 0.5, 'up', 'down') as feedback
+        if({{ is_thumb_up('argMax(assumeNotNull(value), (scored_at, span_id, ingested_at))') }}, 'up', 'down') as feedback
     from {{ source('bronze', 'scores') }}
     where name = 'user_feedback' and value is not null and {{ condition }}
     group by project, trace_id

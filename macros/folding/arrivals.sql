@@ -18,8 +18,8 @@
 {%- endmacro %}
 
 
-{# One row for each span or score that may be new. #}
-{% macro recent_deliveries(spans_where='true', scores_where='true') %}
+{# One row for each span, score or log record that may be new. A log record may bring the text that checks need. #}
+{% macro recent_deliveries(spans_where='true', others_where='true') %}
     select
         project,
         trace_id,
@@ -36,7 +36,16 @@
         1 as weight,
         cityHash64(span_id, ingested_at, name, scored_at) as delivery
     from {{ source('bronze', 'scores') }}
-    where ingested_at > {{ arrivals_since() }} and project != '_canary' and {{ scores_where }}
+    where ingested_at > {{ arrivals_since() }} and project != '_canary' and {{ others_where }}
+    union all
+    select
+        project,
+        trace_id,
+        toStartOfMinute(time) as changed_period,
+        1 as weight,
+        cityHash64(span_id, ingested_at, record_id) as delivery
+    from {{ source('bronze', 'span_text') }}
+    where ingested_at > {{ arrivals_since() }} and project != '_canary' and record_id != 0 and {{ others_where }}
 {% endmacro %}
 
 

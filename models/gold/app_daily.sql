@@ -1,1 +1,1 @@
-{{ app_figures(ref('app_daily_sketches')) }}
+{{ with_scores('day', app_figures(ref('app_daily_sketches')), ref('scores_daily')) }}

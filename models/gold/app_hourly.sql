@@ -1,1 +1,1 @@
-{{ app_figures(ref('app_hourly_sketches')) }}
+{{ with_scores('hour', app_figures(ref('app_hourly_sketches')), ref('scores_hourly')) }}

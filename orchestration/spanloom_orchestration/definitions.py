@@ -6,7 +6,7 @@ import dagster as dg
 
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
-from spanloom_orchestration.defs import analysts, models, privacy
+from spanloom_orchestration.defs import analysts, evaluation, models, privacy
 
 
 @cache
@@ -17,6 +17,7 @@ def platform_stores() -> Stores:
 def build_definitions(stores: Stores) -> dg.Definitions:
     return dg.Definitions.merge(
         models.definitions(stores.settings),
+        evaluation.definitions(),
         analysts.definitions(stores.settings),
         privacy.definitions(),
         dg.Definitions(resources={"stores": stores, "io_manager": dg.mem_io_manager}, executor=dg.in_process_executor),

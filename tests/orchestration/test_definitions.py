@@ -40,7 +40,12 @@ def test_definitions_load_and_parse_the_project_only_once(platform, monkeypatch)
     dg.Definitions.validate_loadable(definitions)
     graph = definitions.resolve_asset_graph()
     assert dg.AssetKey(["gold", "usage_daily"]) in graph.get(dg.AssetKey(["gold", "chargeback"])).parent_keys
-    assert {sensor.name for sensor in definitions.sensors} == {"new_data", "analysts_changes", "canary"}
+    assert {sensor.name for sensor in definitions.sensors} == {
+        "new_data",
+        "evaluation_due",
+        "analysts_changes",
+        "canary",
+    }
 
 
 def test_no_run_is_requested_during_another_or_just_after_it(instance):

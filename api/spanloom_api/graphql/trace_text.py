@@ -17,9 +17,8 @@ from spanloom_core.control.projects import get_project
 from spanloom_core.control.tombstones import find_tombstones
 from spanloom_core.queries.previews import Preview, Search, trace_previews
 from spanloom_core.queries.traces import TraceSpan, TraceSummary
+from spanloom_core.text.content import Text
 from spanloom_core.text.reader import read_span_text
-from spanloom_ingestion.model import Text
-from spanloom_ingestion.otlp import merge_log_text
 
 
 @strawberry.enum(description="Whether there is text to read, and if not, why.")
@@ -88,7 +87,7 @@ def _load_text(call: Call, trace: TraceSummary, spans: Sequence[TraceSpan]) -> l
     loaded = []
     for span in spans:
         if stored := found.get(bytes.fromhex(span.id)):
-            text = merge_log_text(Text(**stored.own or {}), [Text(**log) for log in stored.logs])
+            text = stored.merged()
             loaded.append(LoadedText(TextState.WITHHELD if stored.withheld else TextState.STORED, text))
         else:
             loaded.append(LoadedText(TextState.EXPIRED if span.has_text else TextState.NOT_CAPTURED))

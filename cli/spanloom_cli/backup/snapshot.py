@@ -14,7 +14,13 @@ from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 
 # Frozen first and in this order, against the order of writing: what a row refers to is then always in the snapshot.
-REFERRING_TABLES = ("bronze.scores", "bronze.spans", "bronze.span_text", "bronze.price_publications")
+REFERRING_TABLES = (
+    "bronze.check_progress",
+    "bronze.scores",
+    "bronze.spans",
+    "bronze.span_text",
+    "bronze.price_publications",
+)
 SNAPSHOTS = "shadow"  # where ClickHouse puts frozen parts
 TABLES = """
     SELECT database, name, endsWith(engine, 'MergeTree') AS has_parts, toString(uuid) AS id FROM system.tables

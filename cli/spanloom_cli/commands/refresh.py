@@ -18,6 +18,7 @@ def refresh(
     from spanloom_core.analysts.builds import build_models
     from spanloom_core.analysts.project import find_project
     from spanloom_core.errors import SpanloomError
+    from spanloom_evaluation.stages import run_stages
     from spanloom_ingestion.privacy.maintenance import maintain
     from spanloom_ingestion.stages import update_models
 
@@ -31,6 +32,8 @@ def refresh(
             typer.echo("The workers are behind: spans that are still in Kafka are left for the next run.", err=True)
     with step("Updating the models"):
         update_models(stores, full_refresh=full)
+    with step("Evaluating"):
+        failures = [failure for _, failure in run_stages(stores) if failure]
     theirs = None
     if find_project(stores.settings):
         with step("Building the analysts' models"):
@@ -38,5 +41,7 @@ def refresh(
     with step("Applying retention and erasure"):
         maintain(stores)
     if theirs and theirs.failure:
-        raise SpanloomError(f"Spanloom's models are up to date, but the analysts' failed:\n{theirs.failure}")
+        failures.append(f"Spanloom's models are up to date, but the analysts' failed:\n{theirs.failure}")
+    if failures:
+        raise SpanloomError("\n".join(failures))
     typer.echo("The models are up to date.")

@@ -10,6 +10,8 @@ from spanloom_core.warehouse.client import Warehouse
 SPAN_TABLES = {
     "bronze.spans": "start_time",
     "bronze.scores": "scored_at",
+    "bronze.check_results": "start_time",
+    "bronze.verdicts": "start_time",
     "silver.trace_arrivals": "minute",
     "silver.span_versions": "start_time",
     "silver.call_versions": "start_time",
@@ -20,6 +22,8 @@ GOLD_TABLES = {
     "gold.usage_daily_versions": "day",
     "gold.request_hourly_versions": "hour",
     "gold.request_daily_versions": "day",
+    "gold.score_hourly_versions": "hour",
+    "gold.score_daily_versions": "day",
 }
 MIDNIGHT = "toDateTime({before_day:Date}, 'UTC')"
 STRADDLING_TRACES = f"""
@@ -33,7 +37,7 @@ STRADDLING_TRACES = f"""
 
 
 def expire_spans(warehouse: Warehouse, project: str, before_day: date, spared: Sequence[date] = ()) -> None:
-    """Deletes a project's spans, traces and scores from before a UTC day. Those days' totals stay as they are.
+    """Deletes a project's spans, traces and evaluations from before a UTC day. Those days' totals stay as they are.
 
     A trace that runs over that midnight is kept whole for a day longer: its second half would count as a new request.
     """

@@ -8,8 +8,9 @@ from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 from spanloom_core.warehouse.client import Warehouse
 
+SCORE_MODELS = "tag:scores"  # they run apart, after the checks and judges that read the other models
 # Views change only with the project, so a regular run leaves them out.
-RUN_SELECTION = ("--exclude", "config.materialized:view")
+RUN_SELECTION = ("--exclude", "config.materialized:view", SCORE_MODELS)
 
 
 def ensure_models(settings: Settings) -> None:
@@ -40,3 +41,13 @@ def run_models(settings: Settings, *, full_refresh: bool = False) -> None:
 def has_new_data(warehouse: Warehouse) -> bool:
     """Whether a run would have anything to do: new spans, scores or prices, or what a failed run left."""
     return bool(warehouse.rows("SELECT reason FROM silver.pending_work LIMIT 1"))
+
+
+def run_score_models(stores: Stores) -> None:
+    """Sums the scores of the hours that have changed, if there are any."""
+    if has_new_scores(stores):
+        run_dbt(stores.settings, ["run", "--select", SCORE_MODELS])
+
+
+def has_new_scores(stores: Stores) -> bool:
+    return bool(stores.warehouse.rows("SELECT reason FROM silver.pending_scores LIMIT 1"))

@@ -84,7 +84,8 @@ def chargeback(warehouse: Warehouse, scope: Scope, start: datetime, end: datetim
 def modelled_until(warehouse: Warehouse) -> datetime | None:
     """Everything acknowledged before this time is in the models. None until a first run has finished."""
     [row] = warehouse.rows(
-        "SELECT min(folded_until) AS until FROM bronze.model_progress FINAL WHERE model != 'project'"
+        """SELECT min(folded_until) AS until FROM bronze.model_progress FINAL
+        WHERE model != 'project' AND model NOT LIKE 'score%'"""
     )
     until: datetime = row["until"]
     return until if until > EPOCH else None

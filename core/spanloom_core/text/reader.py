@@ -12,6 +12,7 @@ import msgspec
 
 from spanloom_core.control.projects import Project
 from spanloom_core.stores import Stores
+from spanloom_core.text.content import Text, merge_log_text
 from spanloom_core.text.outline import WITHHELD, WITHHELD_TEXT, join
 
 REMOVED_TEXT = "<REMOVED>"
@@ -23,6 +24,9 @@ class SpanText:
     own: dict[str, Any] | None = None
     logs: list[dict[str, Any]] = field(default_factory=list)  # in order of time
     withheld: bool = False  # some of it could not be redacted
+
+    def merged(self) -> Text:
+        return merge_log_text(Text(**self.own or {}), [Text(**log) for log in self.logs])
 
 
 def read_span_text(

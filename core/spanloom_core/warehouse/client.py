@@ -51,6 +51,11 @@ class Warehouse:
             result = self.client.query(sql, dict(params or {}), dict(settings or {}))
             return list(result.named_results())
 
+    def table(self, sql: str, params: Values = None) -> pa.Table:
+        """For many rows, which Arrow carries far more cheaply than `rows` does."""
+        with _reachable():
+            return self.client.query_arrow(sql, dict(params or {}), {"output_format_arrow_compression_method": "none"})
+
     def command(self, sql: str, params: Values = None, settings: Values = None) -> None:
         """Write it for one server: on a cluster, it is sent to the tables that hold the rows."""
         with _reachable():

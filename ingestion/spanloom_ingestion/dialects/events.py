@@ -6,11 +6,12 @@ import math
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from spanloom_core.text.content import lacks_prompt, with_instructions
 from spanloom_ingestion.dialects import genai
 from spanloom_ingestion.dialects.context import drop_user
 from spanloom_ingestion.dialects.draft import Draft, Event
 from spanloom_ingestion.dialects.labels import label
-from spanloom_ingestion.dialects.messages import Message, is_conversation, lacks_prompt, to_messages, with_instructions
+from spanloom_ingestion.dialects.messages import Message, is_conversation, to_messages
 from spanloom_ingestion.dialects.values import Attributes, as_dict, as_list, parse_json
 from spanloom_ingestion.model import Score
 

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from spanloom_core.text.content import with_instructions
 from spanloom_ingestion.dialects.documents import to_documents
 from spanloom_ingestion.dialects.draft import Dialect, Draft
-from spanloom_ingestion.dialects.messages import Message, to_messages, with_instructions
+from spanloom_ingestion.dialects.messages import Message, to_messages
 from spanloom_ingestion.dialects.payloads import take_input, take_output
 from spanloom_ingestion.dialects.values import Attributes, parse_json
 from spanloom_ingestion.model import Kind

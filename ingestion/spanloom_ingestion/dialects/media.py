@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from spanloom_core.text.content import Text
 from spanloom_ingestion.dialects.values import MAX_DEPTH, TOO_DEEP, RejectedError, as_text, parse_json
-from spanloom_ingestion.model import Text
 
 MIN_BASE64_LENGTH = 1024
 MIN_VECTOR_LENGTH = 128

@@ -55,15 +55,6 @@ def is_conversation(value: Any) -> bool:
     return bool(items) and all(type(item) is dict and _is_message(item) for item in items)
 
 
-def lacks_prompt(side: Any) -> bool:
-    """Whether a span's input is missing, or is only the instructions, which some libraries send apart from the rest."""
-    return side is None or (type(side) is list and all(as_dict(message).get("role") == "system" for message in side))
-
-
-def with_instructions(instructions: list[Message] | None, messages: list[Message]) -> list[Message]:
-    return instructions + messages if instructions and messages[: len(instructions)] != instructions else messages
-
-
 def _is_message(item: Attributes) -> bool:
     return "role" in item and any(key in item for key in (*_BODY_KEYS, "tool_calls"))
 

@@ -1,7 +1,6 @@
 """Reads OTLP export requests, in protobuf or JSON, into the span model."""
 
-from spanloom_ingestion.normalise_logs import merge_log_text
 from spanloom_ingestion.otlp.codec import Encoding, Signal, UndecodableError
 from spanloom_ingestion.otlp.reader import Reading, read_request
 
-__all__ = ["Encoding", "Reading", "Signal", "UndecodableError", "merge_log_text", "read_request"]
+__all__ = ["Encoding", "Reading", "Signal", "UndecodableError", "read_request"]

@@ -8,13 +8,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from spanloom_core.text.content import Text
 from spanloom_ingestion.dialects.context import drop_user
 from spanloom_ingestion.dialects.draft import Draft, Event
 from spanloom_ingestion.dialects.events import EVALUATION, score_of
 from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH
 from spanloom_ingestion.dialects.media import may_hold_media, strip_media
 from spanloom_ingestion.dialects.values import Attributes, RejectedError, as_text, check_count
-from spanloom_ingestion.model import Batch, LogRecord, Span, Text
+from spanloom_ingestion.model import Batch, LogRecord, Span
 from spanloom_ingestion.normalise import Resource, normalise_resource, normalise_span
 from spanloom_ingestion.normalise_logs import normalise_log
 from spanloom_ingestion.otlp import json_codec, protobuf_codec

@@ -9,8 +9,9 @@ from operator import attrgetter
 import msgspec
 from blake3 import blake3
 
+from spanloom_core.text.content import Text
 from spanloom_core.text.outline import WITHHELD, cut
-from spanloom_ingestion.model import Batch, LogRecord, Span, Text
+from spanloom_ingestion.model import Batch, LogRecord, Span
 from spanloom_ingestion.pipeline.previews import preview_source, shorten
 from spanloom_ingestion.pipeline.quotes import split_messages
 from spanloom_ingestion.redaction import Redactor, is_sensitive_key

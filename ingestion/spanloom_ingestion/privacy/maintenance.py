@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from functools import partial
 
 from spanloom_core.alerts.delivery import deliver_alerts
-from spanloom_core.alerts.incidents import Condition, open_incident, resolve_incident
+from spanloom_core.alerts.failures import attempt
+from spanloom_core.alerts.incidents import Condition
 from spanloom_core.control.projects import list_projects
 from spanloom_core.control.tombstones import projects_with_unswept_tombstones
 from spanloom_core.errors import SpanloomError
-from spanloom_core.logs import summarise
 from spanloom_core.stores import Stores
 from spanloom_ingestion.privacy.erasure import remove_buried_text
 from spanloom_ingestion.privacy.retention import expire_metadata, expire_text
-
-log = logging.getLogger(__name__)
 
 
 def maintain(stores: Stores) -> None:
@@ -37,13 +34,5 @@ def maintain(stores: Stores) -> None:
 
 
 def _attempt(stores: Stores, project: str, task: str, step: Callable[[], object]) -> str | None:
-    condition = Condition("maintenance", project, task)
-    try:
-        step()
-    except Exception as error:
-        title = f"The {task} failed in project {project}"
-        log.exception(title)
-        open_incident(stores.control, condition, title, f"{summarise(error)}. It is tried again on every run.")
-        return f"{title} ({summarise(error)})."
-    resolve_incident(stores.control, condition)
-    return None
+    title = f"The {task} failed in project {project}"
+    return attempt(stores.control, Condition("maintenance", project, task), title, step)

@@ -14,7 +14,7 @@ from spanloom_ingestion.redaction import Redactor
 
 SCORES = "bronze.scores"
 NAME_COLUMNS = ("name",)
-LABEL_COLUMNS = (*SPAN_LABELS, "tags")
+LABEL_COLUMNS = (*SPAN_LABELS, "tags", "evaluator", "metric")
 BYTES_AT_ONCE = 80_000  # a mutation names the old values twice, and its text may not pass 256 KB
 OF_PROJECT = "project = {project:String}"
 OLD, NEW = "{old:Array(String)}", "{new:Array(String)}"

@@ -7,12 +7,14 @@ import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, dbt_assets
 
 from spanloom_core.modelling import has_new_data
+from spanloom_core.modelling.runs import SCORE_MODELS
 from spanloom_core.settings import Settings
 from spanloom_ingestion.stages import check_models, update_models
 from spanloom_orchestration.manifest import manifest_path
 from spanloom_orchestration.runs import StoresResource, masked_errors, request_run
 
 JOB = "update_models"
+EVALUATION_GROUP = "evaluation"
 TRANSLATOR = DagsterDbtTranslator(DagsterDbtTranslatorSettings(enable_asset_checks=False))  # the tests run daily
 
 
@@ -50,7 +52,7 @@ def daily_data_tests(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | d
 
 
 def definitions(settings: Settings) -> dg.Definitions:
-    @dbt_assets(manifest=manifest_path(settings), dagster_dbt_translator=TRANSLATOR)
+    @dbt_assets(manifest=manifest_path(settings), exclude=SCORE_MODELS, dagster_dbt_translator=TRANSLATOR)
     def models(
         context: dg.AssetExecutionContext, config: ModelRun, stores: StoresResource
     ) -> Iterator[dg.MaterializeResult[None]]:
@@ -62,5 +64,9 @@ def definitions(settings: Settings) -> dg.Definitions:
             if key in context.selected_asset_keys:
                 yield dg.MaterializeResult(asset_key=key)
 
-    job = dg.define_asset_job(JOB, [models], description="Folds new spans, scores and prices into silver and gold.")
+    job = dg.define_asset_job(
+        JOB,
+        dg.AssetSelection.assets(models) | dg.AssetSelection.groups(EVALUATION_GROUP),
+        description="Folds new spans, scores and prices into silver and gold, and then evaluates.",
+    )
     return dg.Definitions(assets=[models], jobs=[job, data_tests], sensors=[new_data], schedules=[daily_data_tests])

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import pytest
 
+from spanloom_core.text.content import merge_log_text
 from spanloom_ingestion.model import Tokens
-from spanloom_ingestion.otlp import merge_log_text
 from tests.support.otlp import captures
 from tests.support.reading import captured_batches, captured_spans, text_json
 

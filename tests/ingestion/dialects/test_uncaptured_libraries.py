@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from spanloom_ingestion.model import Text, Tokens
-from spanloom_ingestion.otlp import merge_log_text
+from spanloom_core.text.content import Text, merge_log_text
+from spanloom_ingestion.model import Tokens
 from tests.support.otlp import event, messages_json
 from tests.support.reading import normalised, text_json
 

@@ -7,10 +7,11 @@ import pytest
 from spanloom_core.control.projects import get_project
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
+from spanloom_core.text.content import Text
 from spanloom_core.text.reader import read_span_text
 from spanloom_ingestion.kafka.producer import KafkaSink
 from spanloom_ingestion.kafka.worker import Worker
-from spanloom_ingestion.model import Batch, Span, Text, Tokens
+from spanloom_ingestion.model import Batch, Span, Tokens
 from spanloom_ingestion.pipeline.writer import Pipeline
 from tests.support.kafka import shared_broker
 

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spanloom_core.settings import Settings
+from spanloom_core.text.content import Text
 from spanloom_ingestion.kafka.envelope import (
     Envelopes,
     UnreadableError,
@@ -12,7 +13,7 @@ from spanloom_ingestion.kafka.envelope import (
     raw_envelopes,
     split_by_trace,
 )
-from spanloom_ingestion.model import Batch, LogRecord, Score, Span, Text
+from spanloom_ingestion.model import Batch, LogRecord, Score, Span
 
 SETTINGS = Settings(secret_key="one secret key, of 32 or more characters")
 ENVELOPES = raw_envelopes(SETTINGS)

@@ -1,7 +1,7 @@
 import pytest
 
-from spanloom_ingestion.model import Text
-from spanloom_ingestion.otlp import merge_log_text, read_request
+from spanloom_core.text.content import Text, merge_log_text
+from spanloom_ingestion.otlp import read_request
 from tests.support.otlp import event, feedback_event, log_record, logs_request, span
 from tests.support.reading import read_spans
 

@@ -9,6 +9,7 @@ CREATE TABLE IF NOT EXISTS bronze.span_text
     span_id FixedString(8),
     record_id UInt64 COMMENT '0 for the text of the span itself, else a hash of the log record',
     time DateTime64(9, 'UTC') COMMENT 'Start of the span, or time of the log record' CODEC(Delta, ZSTD),
+    ingested_at DateTime64(3, 'UTC') DEFAULT now64(3) CODEC(Delta, ZSTD),
     position UInt32 COMMENT 'Orders log records of the same time',
     user_hash String COMMENT 'A log record may name a user whom no span names' CODEC(ZSTD),
     parts Array(FixedString(16)) COMMENT 'Hashes: the outline, then the strings cut from it. All zero if withheld',
@@ -16,6 +17,7 @@ CREATE TABLE IF NOT EXISTS bronze.span_text
     output_preview String CODEC(ZSTD),
     INDEX by_trace trace_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_user user_hash TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX by_arrival ingested_at TYPE minmax GRANULARITY 1,
     INDEX by_word lower(concat(input_preview, ' ', output_preview)) TYPE text(tokenizer = 'splitByNonAlpha')
 )
 ENGINE = ReplacingMergeTree

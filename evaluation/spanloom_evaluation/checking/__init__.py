@@ -1,0 +1,1 @@
+"""Runs the checks on all stored traffic."""

@@ -1,0 +1,45 @@
+"""The stages that both `spanloom refresh` and Dagster run after the models, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from spanloom_core.alerts.failures import attempt
+from spanloom_core.alerts.incidents import Condition
+from spanloom_core.control.locks import exclusively
+from spanloom_core.modelling.runs import has_new_scores, run_score_models
+from spanloom_core.stores import Stores
+from spanloom_evaluation.checking.progress import has_unchecked_traces
+from spanloom_evaluation.checking.stage import check_traces
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Incremental, safe to kill and repeat, and quick when it has nothing to do."""
+
+    name: str
+    description: str
+    run: Callable[[Stores], object]
+    reads: tuple[str, ...] = ()  # earlier stages. If one fails, this one still works on what is there
+    is_due: Callable[[Stores], bool] = lambda _: False  # whether Dagster should wake although nothing has arrived
+
+
+STAGES = [
+    Stage("checks", "Checks every new or changed trace.", check_traces, is_due=has_unchecked_traces),
+    Stage("scores", "Sums checks, verdicts and scores into gold.", run_score_models, ("checks",), has_new_scores),
+]
+
+
+def run_stages(stores: Stores, names: Collection[str] | None = None) -> Iterator[tuple[Stage, str | None]]:
+    """Yields each stage once it has run, with what went wrong. A failure opens an incident and stops no other."""
+    for stage in STAGES:
+        if names is None or stage.name in names:
+            condition, title = Condition("evaluation", None, stage.name), f"The evaluation stage {stage.name} failed"
+            # One at a time across processes, so that no stage looks while another's insert is still to commit.
+            with exclusively(stores, "evaluation"):
+                failure = attempt(
+                    stores.control, condition, title, partial(stage.run, stores), "`spanloom refresh` prints the cause."
+                )
+            yield stage, failure

@@ -1,0 +1,158 @@
+"""Finds the question, answer and context among a trace's spans. Nothing here reads a store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from spanloom_core.text.content import Text
+from spanloom_evaluation.interaction import Interaction, ToolCall
+from spanloom_evaluation.traces.schemas import requested_schema
+
+Message = dict[str, Any]
+QUESTION_KEYS = ("question", "query", "input", "message", "prompt")
+ANSWER_KEYS = ("answer", "output", "response", "result")
+
+
+class Step(msgspec.Struct, gc=False):
+    """The metadata of a span."""
+
+    trace_id: bytes
+    span_id: bytes
+    is_root: bool
+    kind: str
+    failed: bool
+    tool_name: str
+    finish_reason: str
+    output_type: str
+    wrote_nothing: bool  # it reports no output tokens
+    has_text: bool
+
+
+def interaction_of(steps: Sequence[Step], text_of: Callable[[Step], Text]) -> Interaction:
+    """`steps` are in order of start. Only the text of those that matter is asked for.
+
+    The root says what the user asked and was told, if it says so plainly; else the last model call does.
+    """
+    found = Interaction()
+    calls, outer = [], Text()
+    for step in steps:
+        if step.kind == "llm":
+            calls.append(step)
+            found.finish_reason = step.finish_reason or found.finish_reason
+        elif step.kind == "tool":
+            text = text_of(step)
+            found.tool_calls.append(ToolCall(step.tool_name, text.input, text.output, step.failed, ran=True))
+        elif step.kind == "retrieval":
+            _add_documents(found, text_of(step))
+        elif step.is_root and step.kind != "embedding":
+            outer = text_of(step)
+
+    question, answer = _plain(outer.input, "user", QUESTION_KEYS), _plain(outer.output, "assistant", ANSWER_KEYS)
+    if answering := _answering_call(calls, text_of, answer):
+        _read_call(found, *answering, outer)
+    if question and question != found.question:
+        found.prompt, found.question = found.question or "", question
+    if answer is not None and not _is_same(answer, found.answer):
+        found.completion, found.answer = found.answer, answer
+    return found
+
+
+def _is_same(answer: str, other: str | None) -> bool:
+    return other is not None and (answer == other or answer.strip() == other.strip())
+
+
+def _add_documents(found: Interaction, text: Text) -> None:
+    for document in text.documents or ():
+        if (content := document.get("content")) and content not in found.documents:
+            found.documents.append(content)
+            found.document_ids.append(document.get("id", ""))
+
+
+def _answering_call(calls: list[Step], text_of: Callable[[Step], Text], answer: str | None) -> tuple[Step, Text] | None:
+    """The call that wrote the root's answer, which a guardrail may follow; else the last one that has an output.
+
+    Where two libraries record a call, one may lack its text.
+    """
+    last = None
+    for step in reversed(calls):
+        text = text_of(step)
+        if text.output is None and text.input is None:
+            continue
+        if answer is not None and _is_same(answer, _plain(text.output, "assistant")):
+            return step, text
+        if last is None or (last[1].output is None and step.is_root):
+            last = step, text
+        if answer is None and last[1].output is not None:
+            break
+    return last
+
+
+def _read_call(found: Interaction, step: Step, text: Text, outer: Text) -> None:
+    messages = _messages(text.input)
+    asked = next((index for index in range(len(messages))[::-1] if messages[index]["role"] == "user"), None)
+    instructions = [message["content"] for message in messages if message["role"] == "system"]
+    found.instructions = "\n".join(instructions)
+    if asked is not None:
+        found.question = messages[asked]["content"]
+        found.history = [message for message in messages[:asked] if message["role"] != "system"]
+
+    replies = [message for message in _messages(text.output) if message["role"] == "assistant"]
+    if replies:
+        found.answer = next((reply["content"] for reply in reversed(replies) if reply["content"]), "")
+    elif messages and step.wrote_nothing:
+        found.answer = ""
+    asks_for_tools = step.finish_reason == "tool_calls" or any("tool_calls" in reply for reply in replies[-1:])
+    if step.failed or (asks_for_tools and not (found.answer or "").strip()):
+        found.answer = None
+    if not found.tool_calls and asked is not None:
+        found.tool_calls = _tool_calls(messages[asked + 1 :] + replies)
+    found.finish_reason = step.finish_reason or found.finish_reason
+    if not asks_for_tools:  # what it says beside a tool call is not yet the structured answer
+        found.output_type = step.output_type
+        found.output_schema = requested_schema(text.attributes, step.output_type) or requested_schema(outer.attributes)
+
+
+def _tool_calls(messages: list[Message]) -> list[ToolCall]:
+    """For apps that have no spans for their tools."""
+    calls: list[ToolCall] = []
+    by_id = {}
+    for message in messages:
+        for call in message.get("tool_calls", ()):
+            calls.append(ToolCall(call["name"], _parsed(call["arguments"])))
+            by_id[call["id"]] = calls[-1]
+        if message["role"] == "tool":
+            if (answered := by_id.get(message.get("tool_call_id", ""))) is None:  # some libraries drop the call
+                calls.append(answered := ToolCall(message.get("name", "")))
+            answered.result = message["content"]
+    return calls
+
+
+def _parsed(arguments: str) -> Any:
+    try:
+        return msgspec.json.decode(arguments)
+    except (msgspec.DecodeError, RecursionError):
+        return arguments
+
+
+def _messages(side: Any) -> list[Message]:
+    if type(side) is not list:
+        return []
+    return [item for item in side if type(item) is dict and "role" in item and type(item.get("content")) is str]
+
+
+def _plain(side: Any, role: str, keys: tuple[str, ...] = ()) -> str | None:
+    """What one side of a span says, if it is a text, a conversation, or a function's only or well-named text."""
+    if type(side) is dict:
+        if side.keys() == {"args", "kwargs"}:
+            side = side["args"][0] if type(side["args"]) is list and len(side["args"]) == 1 else side["kwargs"]
+        if type(side) is dict:
+            side = next((side[key] for key in keys if key in side), None)
+    if type(side) is str:
+        return side
+    said = [message for message in _messages(side) if message["role"] == role]
+    if not said or (not said[-1]["content"] and "tool_calls" in said[-1]):
+        return None
+    return str(said[-1]["content"])

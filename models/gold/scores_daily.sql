@@ -1,0 +1,1 @@
+{{ score_figures('day', ref('score_daily_versions')) }}

@@ -1,0 +1,1 @@
+{{ score_figures('hour', ref('score_hourly_versions')) }}
