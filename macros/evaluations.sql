@@ -59,10 +59,10 @@
         label,
         if(value is null and empty(label), 'no_value', '') as error,
         toNullable(toFloat64(1)) as inclusion_probability,
-        '' as rationale_ref,
+        lower(hex(span_id)) as rationale_ref,
         scored_at as evaluated_at
     from (
-        select project, trace_id, name, value, label, scored_at
+        select project, trace_id, span_id, name, value, label, scored_at
         from {{ source('bronze', 'scores') }}
         where project != '_canary' and {{ condition }}
         order by scored_at desc, span_id desc, ingested_at desc

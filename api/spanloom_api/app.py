@@ -28,7 +28,7 @@ def create_app(stores: Stores) -> FastAPI:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, routes=list(otlp_routes(intake)))
     mount_graphiql(app)
-    mount_graphql(app, stores)
+    mount_graphql(app, stores, intake)
     app.include_router(health_router(stores))
     return app
 

@@ -32,6 +32,7 @@ from strawberry.utils.str_converters import to_camel_case
 
 from spanloom_api.credentials import authenticate
 from spanloom_api.graphql.limits import QueryTimeoutError, timed
+from spanloom_api.otlp.intake import Intake
 from spanloom_core.access import Permission, Principal, Reach, Scope
 from spanloom_core.control.audit import audit_writer
 from spanloom_core.control.projects import DEFAULT_PROJECT, project_names
@@ -46,8 +47,9 @@ ProjectArgument = Annotated[
 
 
 class Context(BaseContext):
-    def __init__(self, stores: Stores, authorization: str) -> None:
+    def __init__(self, stores: Stores, authorization: str, intake: Intake) -> None:
         super().__init__()
+        self.intake = intake
         self.stores = stores
         self.authorization = authorization
 
@@ -61,6 +63,7 @@ class Call:
     scope: Scope
     project: str | None  # the one asked for, or the caller's only one; None stands for the whole platform
     changes: bool = False
+    intake: Intake | None = None  # a mutation's way into the ingestion pipeline
     audited: set[tuple[str, str | None, str | None]] = field(default_factory=set, compare=False)
 
     @property
@@ -187,7 +190,9 @@ def _authorise(context: Context, permission: Permission, project: str | None, ch
     if project is not None and project not in existing:
         raise InvalidInputError(f"There is no project named {project!r}.")
     scope = principal.scope(permission, existing if project is None else [project])
-    return Call(context.stores if changes else timed(context.stores), principal, scope, project, changes)
+    if changes:
+        return Call(context.stores, principal, scope, project, changes, context.intake)
+    return Call(timed(context.stores), principal, scope, project)
 
 
 def _audit_field(call: Call, resolver: Resolver, arguments: dict[str, Any]) -> None:

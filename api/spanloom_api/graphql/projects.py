@@ -26,6 +26,7 @@ ABOUT = {  # shared by the types and their inputs
     "text_retention_days": "How long text and previews are kept.",
     "span_retention_days": "How long the metadata of spans is kept.",
     "gold_retention_days": "How long daily and hourly totals are kept; null for ever.",
+    "slow_response_seconds": "A request that takes longer fails the check `slow_response`.",
     "spans_per_second": "The quota; null for the platform's default. Only the platform's admins can change it.",
 }
 
@@ -57,6 +58,7 @@ class ProjectSettings:
     text_retention_days: int = strawberry.field(description=ABOUT["text_retention_days"])
     span_retention_days: int = strawberry.field(description=ABOUT["span_retention_days"])
     gold_retention_days: int | None = strawberry.field(description=ABOUT["gold_retention_days"])
+    slow_response_seconds: float = strawberry.field(description=ABOUT["slow_response_seconds"])
     spans_per_second: int | None = strawberry.field(description=ABOUT["spans_per_second"])
 
 
@@ -86,6 +88,7 @@ class ProjectSettingsInput:
     text_retention_days: int | None = _optional("text_retention_days")
     span_retention_days: int | None = _optional("span_retention_days")
     gold_retention_days: int | None = _optional("gold_retention_days")
+    slow_response_seconds: float | None = _optional("slow_response_seconds")
     spans_per_second: int | None = _optional("spans_per_second")
 
 
@@ -146,5 +149,6 @@ def _settings(call: Call) -> ProjectSettings:
         text_retention_days=settings.text_retention_days,
         span_retention_days=settings.span_retention_days,
         gold_retention_days=settings.gold_retention_days,
+        slow_response_seconds=settings.slow_response_seconds,
         spans_per_second=settings.spans_per_second,
     )

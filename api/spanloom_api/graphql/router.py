@@ -21,6 +21,7 @@ from spanloom_api.credentials import UnauthenticatedError, authenticate
 from spanloom_api.graphql.guard import Context
 from spanloom_api.graphql.limits import PATH, BodyLimit, QueryTimeoutError
 from spanloom_api.graphql.schema import build_schema
+from spanloom_api.otlp.intake import Intake
 from spanloom_core.control.audit import audit_writer
 from spanloom_core.errors import ForbiddenError, InvalidInputError, StoreUnavailableError
 from spanloom_core.stores import Stores
@@ -52,8 +53,8 @@ class Router(GraphQLRouter[Context, None]):
         return {}
 
 
-def mount_graphql(app: FastAPI, stores: Stores) -> None:
-    app.include_router(graphql_router(stores))
+def mount_graphql(app: FastAPI, stores: Stores, intake: Intake) -> None:
+    app.include_router(graphql_router(stores, intake))
     app.add_exception_handler(UnauthenticatedError, _refusal)
     app.add_exception_handler(StoreUnavailableError, _refusal)
     app.add_middleware(BodyLimit, max_bytes=stores.settings.max_graphql_bytes)
@@ -61,12 +62,12 @@ def mount_graphql(app: FastAPI, stores: Stores) -> None:
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["POST"], allow_headers=["*"])
 
 
-def graphql_router(stores: Stores) -> Router:
+def graphql_router(stores: Stores, intake: Intake) -> Router:
     def context(connection: HTTPConnection) -> Context:
         authorization = connection.headers.get("Authorization", "")
         if connection.scope["type"] == "http":
             authenticate(stores, authorization)
-        return Context(stores, authorization)
+        return Context(stores, authorization, intake)
 
     @asynccontextmanager
     async def lifespan(_: Any) -> AsyncIterator[None]:

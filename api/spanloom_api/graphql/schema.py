@@ -16,7 +16,9 @@ from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
 from spanloom_api.graphql.datasets import DatasetMutations, DatasetQueries
+from spanloom_api.graphql.evaluations import EvaluationQueries
 from spanloom_api.graphql.exports import ExportQueries
+from spanloom_api.graphql.feedback import FeedbackMutations
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
 from spanloom_api.graphql.keys import KeyMutations, KeyQueries
@@ -34,6 +36,7 @@ from spanloom_core.errors import SpanloomError
 
 QUERIES: list[type] = [
     TraceQueries,
+    EvaluationQueries,
     UsageQueries,
     AppQueries,
     LiveQueries,
@@ -53,6 +56,7 @@ QUERIES: list[type] = [
 ]
 MUTATIONS: list[type] = [
     ProjectMutations,
+    FeedbackMutations,
     KeyMutations,
     MemberMutations,
     SessionMutations,

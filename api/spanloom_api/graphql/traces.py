@@ -13,6 +13,7 @@ from strawberry.dataloader import DataLoader
 
 from spanloom_api.graphql.computed import computed
 from spanloom_api.graphql.copied import copy_of
+from spanloom_api.graphql.evaluations import Evaluation, EvaluationLoader
 from spanloom_api.graphql.guard import Call, query
 from spanloom_api.graphql.paging import After, Connection, First, connection
 from spanloom_api.graphql.spans import Span, span_of, span_page
@@ -43,6 +44,7 @@ class Loaders:
 
     def __init__(self, call: Call) -> None:
         self.call = call
+        self.evaluations = EvaluationLoader(call)
         self.previews: DataLoader[TraceSummary, Preview | None] = preview_loader(call)
         self.spans: DataLoader[tuple[str, str], list[TraceSpan]] = DataLoader(
             lambda keys: run_in_threadpool(self._spans, keys)
@@ -105,6 +107,10 @@ class Trace:
         preview = await self.loaders.previews.load(self.record)
         return (preview.output or None) if preview else None
 
+    @computed("Its checks and verdicts as of the last run, and its scores and latest thumb as of now.")
+    async def evaluations(self) -> list[Evaluation]:
+        return await self.loaders.evaluations.of(self.record)
+
     @computed("Whether its text can be read.")
     async def text_state(self) -> TextState:
         has_text = await self.loaders.previews.load(self.record) is not None
@@ -119,6 +125,12 @@ def trace_of(record: TraceSummary, loaders: Loaders, spans: list[TraceSpan] | No
     feedback = Thumb(record.feedback) if record.feedback else None
     usage = Usage.of(record.usage)
     return copy_of(Trace, record, record=record, loaders=loaders, known_spans=spans, feedback=feedback, usage=usage)
+
+
+@strawberry.input(description="A label that some version of a judge gave.")
+class VerdictFilter:
+    judge: str = strawberry.field(description="The judge's name.")
+    label: str = strawberry.field(description="One of its labels.")
 
 
 @strawberry.input(description="A trace must match every field that is given.")
@@ -138,6 +150,8 @@ class TraceFilter:
     customer: str | None = strawberry.field(default=None, description="Its customer.")
     tag: str | None = strawberry.field(default=None, description="One of its tags.")
     min_latency_ms: float | None = strawberry.field(default=None, description="It took at least this long.")
+    failed_check: str | None = strawberry.field(default=None, description="A check that it failed, such as `refusal`.")
+    verdict: VerdictFilter | None = strawberry.field(default=None, description="What a judge said of it.")
     trace_ids: list[strawberry.ID] | None = strawberry.field(default=None, description="It is one of these.")
     search: str | None = strawberry.field(
         default=None,
@@ -175,6 +189,8 @@ def _filter(call: Call, where: TraceFilter | None) -> trace_list.TraceFilter:
     user, feedback = given.pop("user"), given.pop("feedback")
     if words := (given.pop("search") or "").strip():
         given["search"] = search_of(call, words)
+    if verdict := given["verdict"]:
+        given["verdict"] = (verdict.judge, verdict.label)
     if user is not None:
         given["user_hashes"] = [user_hasher(call.stores.settings, project)(user) for project in call.scope.projects]
     return trace_list.TraceFilter(**given, feedback=feedback and feedback.value)

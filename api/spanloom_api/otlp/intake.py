@@ -58,7 +58,18 @@ class Intake:
 
     async def export(self, authorization: str, receive: Callable[[Reserve], Awaitable[Export]]) -> Accepted:
         """`receive` reads the body, and is called only for a sender that may send. Raises RefusedError."""
-        project = await self._sender(authorization)
+        return await self._take(await self._sender(authorization), receive)
+
+    async def submit(self, project: Project, export: Export) -> Accepted:
+        """For a caller that has been authorised already. Raises RefusedError."""
+
+        async def receive(reserve: Reserve) -> Export:
+            reserve(len(export.body))
+            return export
+
+        return await self._take(project, receive)
+
+    async def _take(self, project: Project, receive: Callable[[Reserve], Awaitable[Export]]) -> Accepted:
         held = 0
 
         def reserve(size: int) -> None:

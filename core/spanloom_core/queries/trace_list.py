@@ -39,6 +39,15 @@ CONDITIONS = {
     "customer": "customer = {customer:String}",
     "tag": "has(tags, {tag:String})",
     "min_latency_ms": "latency_ms >= {min_latency_ms:Float64}",
+    "failed_check": f"""(project, toStartOfMinute(start_time), trace_id) IN (
+        SELECT project, toStartOfMinute(start_time), trace_id FROM bronze.check_results FINAL
+        WHERE project IN {{projects:Array(String)}} AND {BETWEEN}
+            AND scores[indexOf(checks, {{failed_check:String}})] = 0
+    )""",
+    "verdict": f"""(project, trace_id) IN (
+        SELECT project, trace_id FROM bronze.verdicts FINAL
+        WHERE project IN {{projects:Array(String)}} AND {BETWEEN} AND (judge, label) = {{verdict:Tuple(String, String)}}
+    )""",
     "trace_ids": """(project, toStartOfMinute(start_time), trace_id) IN (
         SELECT project, minute, trace_id FROM silver.trace_arrivals
         WHERE trace_id IN (SELECT toFixedString(unhex(arrayJoin({trace_ids:Array(String)})), 16))
@@ -66,6 +75,8 @@ class TraceFilter:
     customer: str | None = None
     tag: str | None = None
     min_latency_ms: float | None = None
+    failed_check: str | None = None
+    verdict: tuple[str, str] | None = None  # a judge and a label
     trace_ids: Sequence[str] | None = None  # hex
     search: Search | None = None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -18,10 +17,11 @@ from spanloom_ingestion.model import Score
 EVALUATION = "gen_ai.evaluation.result"
 MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "developer", "user", "assistant", "tool")}
 CHOICE = "gen_ai.choice"
+MAX_SCORE_LABEL_LENGTH = 64  # a longer one is an explanation, which is text
+LARGEST_SCORE = 1e100  # so that sums of squares stay finite
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MESSAGE_FIELDS = ("role", "content", "tool_calls", "id", "name")
-_MAX_SCORE_LABEL_LENGTH = 64  # a longer one is an explanation, which is text
 _THUMBS = {
     **dict.fromkeys(("thumbs_up", "thumb_up", "thumbsup", "up", "👍"), 1.0),
     **dict.fromkeys(("thumbs_down", "thumb_down", "thumbsdown", "down", "👎"), 0.0),
@@ -104,7 +104,7 @@ def score_of(event: Event, trace_id: bytes, span_id: bytes, app: str) -> Score |
     if name is None:
         return None
     verdict = label(event.attributes.get("gen_ai.evaluation.score.label")) or ""
-    if len(verdict) > _MAX_SCORE_LABEL_LENGTH:
+    if len(verdict) > MAX_SCORE_LABEL_LENGTH:
         verdict = ""
     value = _finite(event.attributes.get("gen_ai.evaluation.score.value"))
     thumb = _THUMBS.get(verdict.lower().replace("-", "_").replace(" ", "_"))
@@ -120,4 +120,4 @@ def _finite(value: Any) -> float | None:
         number = float(value)
     except (TypeError, ValueError):
         return None
-    return number if math.isfinite(number) else None
+    return number if abs(number) < LARGEST_SCORE else None

@@ -4,6 +4,7 @@ from fastapi.testclient import TestClient
 
 from spanloom import Client
 from spanloom_api.graphql.router import mount_graphql
+from spanloom_api.otlp.intake import Intake
 from spanloom_core.control.keys import create_key
 from spanloom_core.stores import Stores
 
@@ -14,7 +15,7 @@ class Api:
     def __init__(self, stores, **settings):
         self.stores = Stores(stores.settings.model_copy(update=settings))
         app = FastAPI()
-        mount_graphql(app, self.stores)
+        mount_graphql(app, self.stores, Intake(self.stores))
         self.http = TestClient(app)
 
     def using(self, credential):
