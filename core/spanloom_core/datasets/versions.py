@@ -116,7 +116,7 @@ def count_tags(control: Engine, version: Version) -> dict[str, int]:
     counts = select(dataset_tags.c.tag, func.count()).join(dataset_items).where(items_of(version))
     counts = counts.group_by(dataset_tags.c.tag).order_by(func.count().desc(), dataset_tags.c.tag)
     with control.connect() as connection:
-        return {tag: count for tag, count in connection.execute(counts.limit(MAX_TAGS_LISTED))}
+        return dict(connection.execute(counts.limit(MAX_TAGS_LISTED)).all())
 
 
 def recount(connection: Connection, dataset_ids: Collection[int]) -> None:

@@ -1,0 +1,97 @@
+"""Saving and reading versions of prompts. A version is never changed or deleted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Engine, Row, select
+
+from spanloom_core.control.database import storable
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.prompts.content import Content, encode_content, unified_diff
+from spanloom_core.prompts.heads import Head, get_head, lock_prompt
+from spanloom_core.prompts.labels import LATEST, PRODUCTION, check_movable, move_label
+from spanloom_core.prompts.tables import prompt_versions, prompts
+from spanloom_core.registry import check_note, newest_first
+
+
+@dataclass(frozen=True)
+class PromptVersion:
+    project: str
+    name: str
+    version: int
+    content: Content
+    labels: list[str]
+    note: str
+    author: str
+    created_at: datetime
+
+
+def save_prompt(
+    control: Engine,
+    project: str,
+    name: str,
+    template: object,
+    settings: object,
+    *,
+    author: str,
+    labels: Sequence[str] = (),
+    note: str = "",
+) -> PromptVersion:
+    """Content that a version has already makes no new one. The labels move to it either way."""
+    content, digest = encode_content(template, settings)
+    for label in labels:
+        check_movable(label)
+    row = {"digest": digest, "content": content, "note": check_note(note), "author": storable(author)}
+    with control.begin() as connection:
+        head = lock_prompt(connection, project, name, create=True)
+        number = connection.scalar(select(prompt_versions.c.number).filter_by(prompt_id=head.id, digest=digest))
+        if number is None:
+            number = head.latest_version + 1
+            connection.execute(prompt_versions.insert().values(prompt_id=head.id, number=number, **row))
+            connection.execute(prompts.update().filter_by(id=head.id).values(latest_version=number))
+        for label in (LATEST, *labels):
+            move_label(connection, head, label, number, author)
+        return _read(connection, head, number)
+
+
+def get_prompt(
+    control: Engine, project: str, name: str, label: str | None = None, version: int | None = None
+) -> PromptVersion:
+    """By default the version labelled `production`."""
+    if label is not None and version is not None:
+        raise InvalidInputError("Give a label or a version, not both.")
+    with control.connect() as connection:
+        head = get_head(connection, project, name)
+        number = head.labelled(label or PRODUCTION) if version is None else head.check_version(version)
+        return _read(connection, head, number)
+
+
+def list_versions(
+    control: Engine, project: str, name: str, first: int, after: int | None = None
+) -> tuple[list[PromptVersion], bool]:
+    """Newest first, and whether there are more."""
+    with control.connect() as connection:
+        head = get_head(connection, project, name)
+    versions = select(prompt_versions).filter_by(prompt_id=head.id)
+    rows, has_more = newest_first(control, versions, prompt_versions.c.number, first, after)
+    return [_version(head, row) for row in rows], has_more
+
+
+def diff_versions(control: Engine, project: str, name: str, old: int, new: int) -> str:
+    before, after = (get_prompt(control, project, name, version=number).content for number in (old, new))
+    return unified_diff(before, after, f"{name} version {old}", f"{name} version {new}")
+
+
+def _read(connection: Connection, head: Head, number: int) -> PromptVersion:
+    return _version(head, connection.execute(select(prompt_versions).filter_by(prompt_id=head.id, number=number)).one())
+
+
+def _version(head: Head, row: Row[Any]) -> PromptVersion:
+    content = msgspec.json.decode(row.content, type=Content)
+    labels = head.labels_of(row.number)
+    return PromptVersion(head.project, head.name, row.number, content, labels, row.note, row.author, row.created_at)

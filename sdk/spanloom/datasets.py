@@ -1,0 +1,244 @@
+"""Making, filling and reading datasets."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from spanloom._item_ids import ItemIds
+from spanloom._managing import Manager
+from spanloom.client_errors import InvalidInputError
+
+BATCH_BYTES = 4_000_000  # half of what a request may hold by default
+BATCH_ITEMS = 5_000
+TRACES_AT_ONCE = 500
+DATASET = "name version description item_count: itemCount frozen: isFrozen"
+ITEM = "id input expected documents tags metadata trace_id: traceId"
+CHANGE = "version item_count: itemCount added changed unchanged removed erased"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A dataset, as of one of its versions."""
+
+    name: str
+    version: int
+    description: str
+    item_count: int
+    frozen: bool
+
+
+@dataclass(frozen=True)
+class DatasetItem:
+    """One example. `input` and `expected` are text or any JSON, and `documents` are the context to answer from."""
+
+    input: Any = None
+    expected: Any = None
+    documents: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    id: str | None = None  # by default a hash of the input, the documents and the metadata
+    trace_id: str | None = None
+
+
+@dataclass(frozen=True)
+class DatasetChange:
+    """What a change did, in numbers of items. `erased` were left out because their traces have been erased."""
+
+    version: int
+    item_count: int
+    added: int
+    changed: int
+    unchanged: int
+    removed: int
+    erased: int
+
+
+class Datasets(Manager):
+    """Needs a developer's key, and raises an ApiError on any failure. Whatever adds to a dataset also makes it."""
+
+    def create(self, name: str, description: str | None = None) -> Dataset:
+        """Make an empty dataset, or describe one that exists."""
+        return Dataset(**self._mutate("saveDataset", DATASET, name=("String!", name), description=("String", description)))
+
+    def get(self, name: str, version: int | None = None) -> Dataset:
+        """By default as of its latest version."""
+        found = self._query("dataset", DATASET, name=("String!", name), version=("Int", version))
+        if found is None:
+            raise InvalidInputError(f"There is no dataset named {name!r}{f' with version {version}' if version else ''}.")
+        return Dataset(**found)
+
+    def names(self) -> list[str]:
+        return sorted(node["name"] for node in self._pages("datasets", "name"))
+
+    def versions(self, name: str) -> list[Dataset]:
+        """Newest first."""
+        return [Dataset(**node) for node in self._pages("datasetVersions", DATASET, dataset=("String!", name))]
+
+    def freeze(self, name: str, version: int | None = None) -> Dataset:
+        """Fix a version's items for good, as an experiment does. A later change starts the next version."""
+        return Dataset(**self._mutate("freezeDataset", DATASET, name=("String!", name), version=("Int", version)))
+
+    def delete(self, name: str) -> None:
+        """With all its versions and experiments."""
+        self._mutate("deleteDataset", "name", name=("String!", name))
+
+    def items(self, name: str, version: int | None = None, *, tag: str | None = None) -> list[DatasetItem]:
+        """Those of a version, by default the latest, or only those with a tag."""
+        number = self.get(name, version).version  # so that all pages are of one version
+        nodes = self._pages("datasetItems", ITEM, dataset=("String!", name), version=("Int", number), tag=("String", tag))
+        return [DatasetItem(**node) for node in nodes]
+
+    def add(self, name: str, items: Iterable[DatasetItem | Mapping[str, Any]]) -> DatasetChange:
+        """Add items as they are, without redaction. One whose id is there already takes that item's place.
+
+        Up to 5,000 items or 4 MB are added all or none. More go in several requests; after a failure, call it again.
+        """
+        changes = [
+            self._mutate("addDatasetItems", CHANGE, dataset=("String!", name), items=("[DatasetItemInput!]!", batch))
+            for batch in _batches(_inputs(items))
+        ]
+        return _total(changes)
+
+    def add_traces(
+        self, name: str, trace_ids: str | Iterable[str], *, tags: Sequence[str] = (), answer_is_expected: bool = False
+    ) -> DatasetChange:
+        """Copy the redacted question and documents of traces. Each item's id is its trace's.
+
+        Args:
+            name: The dataset's name.
+            trace_ids: In hex.
+            tags: For the items, beside the traces' own.
+            answer_is_expected: The app's answer was right, so keep it as the expected output.
+        """
+        wanted = [trace_ids] if isinstance(trace_ids, str) else list(trace_ids)
+        changes = [
+            self._mutate(
+                "addTracesToDataset",
+                CHANGE,
+                dataset=("String!", name),
+                traceIds=("[ID!]!", wanted[start : start + TRACES_AT_ONCE]),
+                tags=("[String!]!", _listed(tags)),
+                answerIsExpected=("Boolean!", answer_is_expected),
+            )
+            for start in range(0, len(wanted) or 1, TRACES_AT_ONCE)
+        ]
+        return _total(changes)
+
+    def remove(self, name: str, ids: str | Iterable[str]) -> DatasetChange:
+        """Take items out of the latest version. Frozen versions keep them."""
+        change = self._mutate("removeDatasetItems", CHANGE, dataset=("String!", name), ids=("[ID!]!", _listed(ids)))
+        return DatasetChange(**change)
+
+    def import_file(
+        self,
+        name: str,
+        path: str | os.PathLike[str],
+        *,
+        input_columns: Sequence[str] = (),
+        expected_column: str | None = None,
+        replace: bool = False,
+    ) -> DatasetChange:
+        """Add the rows of a CSV, .xlsx or JSON Lines file of up to 6 MB, all or none.
+
+        Args:
+            name: The dataset's name.
+            path: The file.
+            input_columns: Where the input is, if its column has no usual name. Several make an object.
+            expected_column: Likewise for the expected output.
+            replace: Take out the items that the file lacks.
+        """
+        change = self._mutate(
+            "importDataset",
+            CHANGE,
+            dataset=("String!", name),
+            file=("Base64!", base64.b64encode(Path(path).read_bytes()).decode()),
+            inputColumns=("[String!]!", _listed(input_columns)),
+            expectedColumn=("String", expected_column),
+            replace=("Boolean!", replace),
+        )
+        return DatasetChange(**change)
+
+    def export_file(
+        self, name: str, path: str | os.PathLike[str], version: int | None = None, *, tag: str | None = None
+    ) -> None:
+        """Write a version as CSV if the file's name ends in `.csv`, and otherwise as JSON Lines."""
+        file_format = "CSV" if Path(path).suffix.lower() == ".csv" else "JSONL"
+        arguments = {"dataset": ("String!", name), "version": ("Int", version), "tag": ("String", tag)}
+        text = self._query("datasetFile", "", format=("DatasetFormat!", file_format), **arguments)
+        Path(path).write_bytes(text.encode())
+
+    def collect(
+        self,
+        name: str,
+        *,
+        errors: bool = True,
+        failed_checks: bool = True,
+        thumbs_down: bool = True,
+        apps: Sequence[str] = (),
+        max_items: int = 1_000,
+        days_back: int = 7,
+    ) -> None:
+        """Have the platform add bad traces to a dataset from now on, in place of any earlier rule.
+
+        Args:
+            name: The dataset's name.
+            errors: Traces that failed.
+            failed_checks: Traces that failed a check.
+            thumbs_down: Traces that a user voted down.
+            apps: Only of these apps. By default of all.
+            max_items: It pauses while the dataset has this many items.
+            days_back: Also take the traces of this many past days.
+        """
+        rule = {"errors": errors, "failedChecks": failed_checks, "thumbsDown": thumbs_down}
+        limits = {"apps": _listed(apps), "maxItems": max_items, "daysBack": days_back}
+        self._mutate("setDatasetRule", "maxItems", dataset=("String!", name), rule=("DatasetRuleInput!", rule | limits))
+
+    def stop_collecting(self, name: str) -> None:
+        """The items stay."""
+        self._mutate("removeDatasetRule", "", dataset=("String!", name))
+
+
+def _listed(values: str | Iterable[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
+def _inputs(items: Iterable[DatasetItem | Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Ids are given and compared here, since no one request need see all the items."""
+    known = [each.name for each in fields(DatasetItem)]
+    ids = ItemIds()
+    numbers: dict[str, int] = {}
+    for number, given in enumerate(items, 1):
+        if not isinstance(given, DatasetItem) and (unknown := set(given).difference(known)):
+            raise InvalidInputError(f"Item {number}: {min(unknown)!r} is none of {', '.join(known)}.")
+        item = given if isinstance(given, DatasetItem) else DatasetItem(**given)
+        item = replace(item, documents=_listed(item.documents or ()), tags=_listed(item.tags or ()))
+        item_id = ids.next(item.input, item.documents, item.metadata or {}) if item.id is None else str(item.id)
+        if (earlier := numbers.setdefault(item_id, number)) != number:
+            raise InvalidInputError(f"Item {number}: the id {item_id!r} is also that of item {earlier}.")
+        values = vars(item) | {"id": item_id}
+        values["traceId"] = values.pop("trace_id")
+        yield values
+
+
+def _batches(inputs: Iterable[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    batches: list[list[dict[str, Any]]] = [[]]
+    room = BATCH_BYTES
+    for values in inputs:
+        size = len(json.dumps(values))
+        if batches[-1] and (size > room or len(batches[-1]) == BATCH_ITEMS):
+            batches.append([])
+            room = BATCH_BYTES
+        batches[-1].append(values)
+        room -= size
+    return batches
+
+
+def _total(changes: list[dict[str, int]]) -> DatasetChange:
+    counts = ("added", "changed", "unchanged", "removed", "erased")
+    return DatasetChange(**changes[-1] | {name: sum(change[name] for change in changes) for name in counts})
