@@ -10,14 +10,25 @@ from spanloom.client_errors import (
     UnauthenticatedError,
     UnavailableError,
 )
+from spanloom.datasets import Dataset, DatasetChange, DatasetItem, Datasets
+from spanloom.prompts import MissingVariableError, Prompt, Prompts, PromptUnavailableError, get_prompt
 
 __all__ = [
     "ApiError",
     "Client",
+    "Dataset",
+    "DatasetChange",
+    "DatasetItem",
+    "Datasets",
     "ForbiddenError",
     "InvalidInputError",
+    "MissingVariableError",
+    "Prompt",
+    "PromptUnavailableError",
+    "Prompts",
     "QueryTimeoutError",
     "UnauthenticatedError",
     "UnavailableError",
     "context",
+    "get_prompt",
 ]

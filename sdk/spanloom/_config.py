@@ -68,13 +68,13 @@ def _local_connection(folder: Path) -> dict[str, str]:
     for data_dir in candidates:
         path = data_dir / "connection.json"
         try:
-            if _is_private(path.stat()):
+            if is_private(path.stat()):
                 return dict(json.loads(path.read_bytes()))
         except (OSError, ValueError, TypeError):
             continue
     return {}
 
 
-def _is_private(status: os.stat_result) -> bool:
+def is_private(status: os.stat_result) -> bool:
     """As `up` writes it. A file that another user planted, or that came with a checkout, must not attract traces."""
     return os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & (stat.S_IRWXG | stat.S_IRWXO))

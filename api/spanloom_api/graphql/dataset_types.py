@@ -28,10 +28,11 @@ class Dataset:
     item_count: int = strawberry.field(description="The items in this version.")
     created_at: datetime = strawberry.field(description="When this version was started.")
     frozen_at: datetime | None = strawberry.field(description="When it was frozen; null while it can still change.")
+    is_frozen: bool = strawberry.field(description="Whether its items are fixed, so that a change starts the next.")
 
     @staticmethod
     def of(version: Version) -> Dataset:
-        return copy_of(Dataset, version, version=version.number)
+        return copy_of(Dataset, version, version=version.number, is_frozen=version.frozen_at is not None)
 
 
 @strawberry.type(description="A slice of a dataset.")

@@ -15,6 +15,7 @@ from spanloom_api.graphql.alerts import AlertMutations, AlertQueries
 from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
+from spanloom_api.graphql.dataset_files import DatasetFileMutations, DatasetFileQueries
 from spanloom_api.graphql.datasets import DatasetMutations, DatasetQueries
 from spanloom_api.graphql.evaluations import EvaluationQueries
 from spanloom_api.graphql.exports import ExportQueries
@@ -28,6 +29,7 @@ from spanloom_api.graphql.members import MemberMutations, MemberQueries
 from spanloom_api.graphql.prices import PriceMutations, PriceQueries
 from spanloom_api.graphql.privacy import PrivacyMutations, PrivacyQueries
 from spanloom_api.graphql.projects import ProjectMutations, ProjectQueries
+from spanloom_api.graphql.prompts import PromptMutations, PromptQueries
 from spanloom_api.graphql.scalars import SCALARS
 from spanloom_api.graphql.sessions import SessionMutations, SessionQueries
 from spanloom_api.graphql.traces import TraceQueries
@@ -53,6 +55,8 @@ QUERIES: list[type] = [
     AlertQueries,
     SessionQueries,
     DatasetQueries,
+    DatasetFileQueries,
+    PromptQueries,
 ]
 MUTATIONS: list[type] = [
     ProjectMutations,
@@ -64,6 +68,8 @@ MUTATIONS: list[type] = [
     PrivacyMutations,
     AlertMutations,
     DatasetMutations,
+    DatasetFileMutations,
+    PromptMutations,
 ]
 SUBSCRIPTIONS: list[type] = [LiveSubscriptions]
 

@@ -18,7 +18,8 @@ from spanloom._quiet import silently, warn_once
 from spanloom.client import Client
 from spanloom.client_errors import ApiError, UnauthenticatedError, UnavailableError
 from spanloom.prompts.disk import read_copy, write_copy
-from spanloom.prompts.prompt import GET, Prompt
+from spanloom.prompts.manage import Prompts
+from spanloom.prompts.prompt import Prompt
 from spanloom.prompts.template import Template
 
 REQUEST_SECONDS = 10
@@ -144,10 +145,10 @@ class _Copy:
         if key is None:
             raise UnauthenticatedError(NO_KEY)
         with Client(url, key, timeout=REQUEST_SECONDS) as client:
-            found = client.query(GET, name=name, label=label, version=version, project=project)["prompt"]
-        if not isinstance(Prompt(**found).template, str | list):
+            found = Prompts(client, project).get(name, label, version=version)
+        if not isinstance(found.template, str | list):
             raise TypeError("not a template")
-        return json.dumps(found)
+        return json.dumps(vars(found))
 
 
 _copies: dict[_Wanted, _Copy] = {}

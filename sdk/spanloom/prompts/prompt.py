@@ -10,8 +10,6 @@ from spanloom._context import use_prompt
 from spanloom.prompts.template import MissingVariableError, Template, fill, variables_of
 
 FIELDS = "name version template settings"
-GET = f"""query($name: String!, $label: String, $version: Int, $project: String) {{
-    prompt(name: $name, label: $label, version: $version, project: $project) {{ {FIELDS} }} }}"""
 
 
 @dataclass(frozen=True)
