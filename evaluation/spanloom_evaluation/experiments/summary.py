@@ -38,3 +38,8 @@ def _mean(name: str, values: list[float], is_rate: bool) -> Mean | None:
         return None
     low, high = (end if isfinite(end) else None for end in (found.low, found.high))
     return Mean(name, found.count, found.mean, low, high)
+
+
+def describe(mean: Mean) -> str:
+    interval = "" if mean.low is None else f"95% interval {mean.low:.4g} to {mean.high:.4g}, "
+    return f"{mean.mean:.4g} ({interval}n = {mean.count:,})"

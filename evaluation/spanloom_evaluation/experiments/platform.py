@@ -1,0 +1,105 @@
+"""Stored experiments, through the SDK's client."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+from spanloom import Client
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.experiments.results import ItemResult, Run, unfinished
+
+EXPERIMENT = """
+    id project name target dataset datasetVersion datasetLabel evaluators { name version } itemCount resultCount
+    errorCount summary { name count mean low high } createdAt finishedAt
+"""
+FIND = f"query($id: ID!, $project: String) {{ experiment(id: $id, project: $project) {{ {EXPERIMENT} }} }}"
+LIST = f"""query($dataset: String, $first: Int!, $project: String) {{
+    experiments(dataset: $dataset, first: $first, project: $project) {{ nodes {{ {EXPERIMENT} }} }} }}"""
+RESULTS = """query($id: ID!, $withText: Boolean!, $after: String, $project: String) {
+    experimentResults(id: $id, withText: $withText, first: 1000, after: $after, project: $project) {
+        nodes { id tags output error scores { evaluator value reason } costUsd latencyMs complete }
+        pageInfo { hasNextPage endCursor } } }"""
+START = f"""mutation($plan: ExperimentInput!, $project: String) {{
+    startExperiment(plan: $plan, project: $project) {{ {EXPERIMENT} }} }}"""
+RECORD = """mutation($id: ID!, $results: [ExperimentResultInput!]!, $project: String) {
+    recordExperimentResults(id: $id, results: $results, project: $project) }"""
+FINISH = "mutation($id: ID!, $project: String) { finishExperiment(id: $id, project: $project) { id } }"
+DELETE = "mutation($id: ID!, $project: String) { deleteExperiment(id: $id, project: $project) { id } }"
+
+Experiment = dict[str, Any]  # the fields of EXPERIMENT
+
+
+class Platform:
+    def __init__(self, client: Client | None = None, project: str | None = None) -> None:
+        self.client = client or Client()
+        self.project = project
+        self._owns_client = client is None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._owns_client:
+            self.client.close()
+
+    def find(self, reference: str) -> Experiment:
+        experiment: Experiment | None = self._ask(FIND, id=reference)
+        if experiment is None:
+            raise InvalidInputError(f"There is no file or stored experiment named {reference!r}.")
+        return experiment
+
+    def latest(self, count: int, dataset: str | None = None) -> list[Experiment]:
+        return list(self._ask(LIST, dataset=dataset, first=count)["nodes"])
+
+    def fetch(self, reference: str, with_text: bool = False) -> Run:
+        experiment = self.find(reference)
+        if experiment["finishedAt"] is None:
+            raise unfinished(experiment["name"])
+        return Run(
+            name=experiment["name"],
+            items=list(self.results(experiment, with_text)),
+            evaluators={each["name"]: each["version"] for each in experiment["evaluators"]},
+            dataset_version=experiment["datasetLabel"],
+            experiment_id=experiment["id"],
+        )
+
+    def results(self, experiment: Experiment, with_text: bool) -> Iterator[ItemResult]:
+        after, has_more = None, experiment["resultCount"] > 0
+        while has_more:
+            page = self._about(experiment, RESULTS, withText=with_text, after=after)
+            yield from map(_result, page["nodes"])
+            after, has_more = page["pageInfo"]["endCursor"], page["pageInfo"]["hasNextPage"]
+
+    def start(self, plan: dict[str, Any]) -> Experiment:
+        return dict(self._ask(START, plan=plan))
+
+    def record(self, experiment: Experiment, results: list[dict[str, Any]]) -> None:
+        self._about(experiment, RECORD, results=results)
+
+    def finish(self, experiment: Experiment) -> None:
+        self._about(experiment, FINISH)
+
+    def delete(self, experiment: Experiment) -> None:
+        self._about(experiment, DELETE)
+
+    def _about(self, experiment: Experiment, document: str, **variables: Any) -> Any:
+        return self._ask(document, id=experiment["id"], project=experiment["project"], **variables)
+
+    def _ask(self, document: str, **variables: Any) -> Any:
+        (answer,) = self.client.query(document, **{"project": self.project} | variables).values()
+        return answer
+
+
+def _result(node: dict[str, Any]) -> ItemResult:
+    return ItemResult(
+        id=node["id"],
+        scores={score["evaluator"]: score["value"] for score in node["scores"] if score["value"] is not None},
+        reasons={score["evaluator"]: score["reason"] for score in node["scores"] if score["reason"]},
+        tags=node["tags"],
+        cost_usd=node["costUsd"],
+        latency_ms=node["latencyMs"],
+        error=node["error"],
+        output=node["output"],
+        complete=node["complete"],
+    )

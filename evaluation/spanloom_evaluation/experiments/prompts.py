@@ -1,0 +1,96 @@
+"""A prompt version as the target of an experiment."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from spanloom import DatasetItem, Prompt
+from spanloom_core.errors import InvalidInputError
+from spanloom_evaluation.experiments.evaluators import history_of
+from spanloom_evaluation.experiments.fingerprints import digest
+from spanloom_evaluation.experiments.targets import Output, Target, as_text
+from spanloom_evaluation.judges import Endpoint
+from spanloom_evaluation.judges.judge import with_retries
+from spanloom_evaluation.judges.provider import chat, listed_price, load_litellm
+
+# A stored prompt must not choose where this machine's keys are sent, so it gets to set only how the model samples.
+SETTINGS = (
+    "frequency_penalty",
+    "max_completion_tokens",
+    "max_tokens",
+    "presence_penalty",
+    "reasoning_effort",
+    "response_format",
+    "seed",
+    "stop",
+    "temperature",
+    "thinking",
+    "top_k",
+    "top_p",
+    "verbosity",
+)
+DOCUMENT_VARIABLES = ("documents", "context")
+
+
+@dataclass(frozen=True)
+class PromptTarget:
+    """A prompt version, and how to run it. Needs `spanloom[judges]`.
+
+    Args:
+        prompt: As `spanloom.Prompts().get` gives it.
+        model: As LiteLLM names it. By default, the `model` of the prompt's settings.
+        endpoint: By default the provider's usual address, with a key from the environment.
+        price: Dollars per million input and output tokens. By default from LiteLLM's list, if it has the model.
+    """
+
+    prompt: Prompt
+    model: str | None = None
+    endpoint: Endpoint | None = None
+    price: tuple[float, float] | None = None
+
+    def pinned(self, version: str | None = None) -> Target:
+        prompt, endpoint = self.prompt, self.endpoint or Endpoint()
+        settings = dict(prompt.settings)
+        its_model = settings.pop("model", None)
+        model = self.model or its_model
+        if not isinstance(model, str):
+            raise InvalidInputError("The prompt's settings name no model. Give one, such as openai/gpt-5-mini.")
+        if unknown := sorted(settings.keys() - SETTINGS):
+            raise InvalidInputError(f"A prompt with the setting {unknown[0]!r} must be run by a function of your own.")
+
+        def answer(messages: list[dict[str, Any]]) -> Output:
+            started = time.perf_counter()  # of this attempt, so that waiting out a rate limit is not latency
+            reply = chat(model, endpoint, messages, settings)
+            latency_ms = (time.perf_counter() - started) * 1000
+            price, cost = self.price or listed_price(model), None
+            if price and reply.input_tokens is not None:
+                cost = (reply.input_tokens * price[0] + (reply.output_tokens or 0) * price[1]) / 1e6
+            return Output(reply.text, cost, latency_ms, finish_reason=reply.finish_reason)
+
+        def run(item: DatasetItem) -> Output:
+            messages = messages_for(prompt, item)
+            return with_retries(lambda: answer(messages))
+
+        fingerprint = digest(prompt.template, settings, model, endpoint.api_base, self.price, version)
+        return Target(f"{prompt.name} v{prompt.version} {model}", fingerprint, True, run, load_litellm)
+
+
+def messages_for(prompt: Prompt, item: DatasetItem) -> list[dict[str, Any]]:
+    """An object fills variables by its keys. Text fills the one variable that is left, or else is the user's turn."""
+    known = item.metadata | (dict.fromkeys(DOCUMENT_VARIABLES, "\n\n".join(item.documents)) if item.documents else {})
+    is_placed = isinstance(item.input, dict) and not item.input.keys().isdisjoint(prompt.variables)
+    if is_placed:
+        known |= item.input
+    elif len(unfilled := [name for name in prompt.variables if name not in known]) == 1:
+        known[unfilled[0]], is_placed = item.input, True
+    rendered = prompt.render(**{name: known[name] for name in prompt.variables if name in known})
+    if isinstance(rendered, str):
+        messages = [{"role": "user" if is_placed else "system", "content": rendered}]
+    else:
+        messages = [dict(message) for message in rendered]
+    if not is_placed:
+        messages.append({"role": "user", "content": as_text(item.input)})
+    history = [] if "history" in prompt.variables else history_of(item)
+    return [*messages[:-1], *history, messages[-1]]

@@ -1,0 +1,166 @@
+"""`run_experiment`."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from tqdm import tqdm
+
+from spanloom import Client, DatasetItem, Prompt
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.experiments.results import ItemResult, Run
+from spanloom_evaluation.experiments.cache import Cache, default_folder
+from spanloom_evaluation.experiments.calls import Calls
+from spanloom_evaluation.experiments.evaluators import Scorer, pin_evaluators
+from spanloom_evaluation.experiments.fingerprints import digest
+from spanloom_evaluation.experiments.items import Items, local_items, stored_items
+from spanloom_evaluation.experiments.platform import Platform
+from spanloom_evaluation.experiments.prompts import PromptTarget
+from spanloom_evaluation.experiments.summary import describe, summarise
+from spanloom_evaluation.experiments.targets import Target, function_target
+from spanloom_evaluation.experiments.trial import Trials
+from spanloom_evaluation.experiments.uploads import Uploads
+from spanloom_evaluation.gate.files import write_run
+from spanloom_evaluation.gate.wording import visible
+
+MAX_CONCURRENCY = 512
+MAX_NAME_LENGTH = 100
+
+
+def run_experiment(
+    target: Callable[..., Any] | Prompt | PromptTarget,
+    dataset: str | Iterable[DatasetItem | Mapping[str, Any]],
+    evaluators: Iterable[Scorer],
+    *,
+    name: str | None = None,
+    version: str | None = None,
+    dataset_version: int | None = None,
+    concurrency: int = 8,
+    timeout: float = 120,
+    cache: bool = True,
+    output: str | Path | None = None,
+    client: Client | None = None,
+    project: str | None = None,
+    progress: bool = True,
+) -> Run:
+    """Run a function or a prompt version on every item, and score each output. An interrupted run resumes.
+
+    Args:
+        target: A sync or async function of an item's input, or a prompt. A function may also take `documents` and
+            `metadata`, and may return an Output to give its cost.
+        dataset: A stored dataset's name, or items with `input` and any of `id`, `expected`, `documents`, `tags`
+            and `metadata`.
+        evaluators: Checks, judges and functions.
+        name: What to call the experiment. By default, after the target.
+        version: Of a function and all that it reads, such as a commit's hash. While it and the code stay the same,
+            later runs reuse the outputs. A prompt version needs none.
+        dataset_version: Of a stored dataset, which is frozen. By default the latest.
+        concurrency: How many items are in hand at once.
+        timeout: Seconds for the target, and for each evaluator, on one item.
+        cache: False runs everything anew, and keeps nothing on this machine.
+        output: A JSON Lines file to write for `spanloom gate`.
+        client: Of the platform that stores the results. Those of local items are stored only if this is given.
+        project: Where the dataset and the results are.
+        progress: Show a progress bar and a summary, on standard error.
+    """
+    if not (1 <= concurrency <= MAX_CONCURRENCY and 0 < timeout <= 86_400):
+        raise InvalidInputError(f"Concurrency is from 1 to {MAX_CONCURRENCY}, and the time-out up to a day.")
+    chosen, pinned = _target(target, version), pin_evaluators(evaluators)
+    name = name or re.sub(r"[^\w./-]+", "-", chosen.name)[:MAX_NAME_LENGTH].strip("./-") or "experiment"
+    with ExitStack() as stack:
+        platform = None
+        if isinstance(dataset, str):
+            platform = stack.enter_context(Platform(client, project))
+            items = stored_items(platform, dataset, dataset_version)
+        else:
+            platform = Platform(client, project) if client else None
+            items = local_items(dataset)
+        versions = {each.name: each.version for each in pinned}
+        run = Run(name=name, items=[], evaluators=versions, dataset_version=items.label)
+
+        done: dict[str, ItemResult] = {}
+        uploads = None
+        if platform:
+            experiment = platform.start(_plan(run, chosen, items, cache))
+            done = {result.id: result for result in platform.results(experiment, with_text=True) if result.complete}
+            run.experiment_id, uploads = experiment["id"], Uploads(platform, experiment)
+
+        # Outputs that nothing vouches for serve only to resume this very run.
+        scope = chosen.fingerprint if chosen.pinned else digest(chosen.fingerprint, name, items.label)
+        kept = stack.enter_context(closing(Cache(default_folder() if cache else None, scope)))
+        waiting = [item for item in items.all if item.id not in done]
+        if waiting:
+            chosen.prepare()
+        trials = Trials(chosen, pinned, kept, Calls(timeout))
+        in_log = not sys.stderr.isatty()
+        counts = {"total": len(items.all), "initial": len(items.all) - len(waiting)}
+        with (
+            tqdm(desc=visible(name), unit="item", disable=not progress, mininterval=10 if in_log else 0.1, **counts) as bar,
+            closing(_run_all(trials, waiting, concurrency)) as results,
+        ):
+            for item, result in results:
+                done[item.id] = result
+                if uploads:
+                    uploads.add(item, result)
+                bar.update()
+        run.items = [done[item.id] for item in items.all]
+        if output:
+            write_run(run, output)
+        if uploads:
+            uploads.finish()
+        if not chosen.pinned:
+            kept.clear()
+    if progress:
+        _report(run)
+    return run
+
+
+def _target(target: Callable[..., Any] | Prompt | PromptTarget, version: str | None) -> Target:
+    if isinstance(target, Prompt):
+        target = PromptTarget(target)
+    return target.pinned(version) if isinstance(target, PromptTarget) else function_target(target, version)
+
+
+def _plan(run: Run, target: Target, items: Items, cache: bool) -> dict[str, Any]:
+    return {
+        "name": run.name,
+        "target": target.name,
+        "fingerprint": digest(target.fingerprint, items.label, sorted(run.evaluators.items())) if cache else token_hex(),
+        "evaluators": [{"name": name, "version": version} for name, version in run.evaluators.items()],
+        "datasetLabel": items.label,
+        "itemCount": len(items.all),
+        "dataset": items.dataset,
+        "datasetVersion": items.version,
+        "reuse": target.pinned,
+    }
+
+
+def _run_all(
+    trials: Trials, items: Sequence[DatasetItem], concurrency: int
+) -> Generator[tuple[DatasetItem, ItemResult], None, None]:
+    with ThreadPoolExecutor(concurrency) as pool:
+        try:
+            futures = {pool.submit(trials.run, item): item for item in items}
+            yield from ((futures[future], future.result()) for future in as_completed(futures))
+        finally:  # on an interrupt, pay for nothing more
+            pool.shutdown(wait=False, cancel_futures=True)
+            trials.calls.stop()
+
+
+def _report(run: Run) -> None:
+    lines = [f"{mean.name}: {describe(mean)}" for mean in summarise(run)]
+    if errors := [item for item in run.items if item.error]:
+        lines.append(f"{len(errors):,} of {len(run.items):,} items errored. The first: {errors[0].error}")
+    for name in run.evaluators:
+        if faults := [item.reasons[name] for item in run.items if name in item.reasons and name not in item.scores]:
+            lines.append(f"{name} failed on {len(faults):,} items. The first: {faults[0]}")
+    if run.experiment_id:
+        lines.append(f"Stored as {run.experiment_id}.")
+    print("\n".join(visible(line[:300]) for line in lines), file=sys.stderr)
