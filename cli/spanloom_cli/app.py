@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import typer
-
+from spanloom_cli.client_app import client_app
 from spanloom_cli.commands.audit import audit
 from spanloom_cli.commands.backup import backup, restore
 from spanloom_cli.commands.canary import canary
@@ -26,13 +25,7 @@ from spanloom_cli.commands.sign_in import sign_in
 from spanloom_cli.commands.sql import sql
 from spanloom_cli.commands.up import up
 
-app = typer.Typer(
-    help="Self-hosted observability for LLM applications.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,  # they print local variables, which may hold text or keys
-    rich_markup_mode=None,
-)
+app = client_app()
 app.command()(up)
 app.command()(refresh)
 app.command(context_settings=PASS_THROUGH)(dbt)

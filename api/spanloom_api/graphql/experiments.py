@@ -41,7 +41,9 @@ class ExperimentQueries:
         first: First = 50,
         after: After = None,
     ) -> Connection[Experiment]:
-        found, more = catalogue.list_experiments(call.stores.control, call.scope, first, number_of(after), dataset, name)
+        found, more = catalogue.list_experiments(
+            call.stores.control, call.scope, first, number_of(after), dataset, name
+        )
         return connection(map(Experiment.of, found), (each.number for each in found), more)
 
     @query(Permission.READ_FIGURES, "One experiment; null if there is none.")

@@ -18,6 +18,8 @@ from spanloom_api.graphql.chargeback import ChargebackQueries
 from spanloom_api.graphql.dataset_files import DatasetFileMutations, DatasetFileQueries
 from spanloom_api.graphql.datasets import DatasetMutations, DatasetQueries
 from spanloom_api.graphql.evaluations import EvaluationQueries
+from spanloom_api.graphql.experiment_comparison import ComparisonQueries
+from spanloom_api.graphql.experiments import ExperimentMutations, ExperimentQueries
 from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.feedback import FeedbackMutations
 from spanloom_api.graphql.gaps import GapQueries
@@ -45,6 +47,8 @@ QUERIES: list[type] = [
     ChargebackQueries,
     ExportQueries,
     GapQueries,
+    ExperimentQueries,
+    ComparisonQueries,
     LagQueries,
     PriceQueries,
     ProjectQueries,
@@ -65,6 +69,7 @@ MUTATIONS: list[type] = [
     MemberMutations,
     SessionMutations,
     PriceMutations,
+    ExperimentMutations,
     PrivacyMutations,
     AlertMutations,
     DatasetMutations,

@@ -50,11 +50,11 @@ def gate(
     except InvalidInputError as error:
         message = visible(str(error))
         if as_json:
-            typer.echo(formats.error_as_json(message), nl=False)
+            typer.echo(formats.error_as_json(message).encode(), nl=False)
         _write(markdown, formats.error_as_markdown(message))  # or an earlier run's report would pass for this one's
         _write(junit, formats.error_as_junit(message))
         raise InvalidInputError(message) from None
-    typer.echo(formats.as_json(report) if as_json else formats.as_text(report), nl=False)
+    typer.echo((formats.as_json if as_json else formats.as_text)(report).encode(), nl=False)
     raise typer.Exit(0 if report.passed else 1)
 
 

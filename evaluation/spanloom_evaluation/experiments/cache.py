@@ -45,7 +45,9 @@ class Cache:
             self._database.executescript(SCHEMA)
             self._database.execute("DELETE FROM entries WHERE stored_at < ?", (time.time() - KEPT_SECONDS,))
         except (OSError, sqlite3.Error) as error:
-            raise InvalidInputError(f"The cache in {folder} cannot be used ({error}). Set SPANLOOM_CACHE_DIR.") from None
+            raise InvalidInputError(
+                f"The cache in {folder} cannot be used ({error}). Set SPANLOOM_CACHE_DIR."
+            ) from None
 
     def get(self, key: str, kind: type[Value]) -> Value | None:
         rows = self._execute("SELECT value FROM entries WHERE scope = ? AND key = ?", key)

@@ -102,7 +102,9 @@ def run_experiment(
         in_log = not sys.stderr.isatty()
         counts = {"total": len(items.all), "initial": len(items.all) - len(waiting)}
         with (
-            tqdm(desc=visible(name), unit="item", disable=not progress, mininterval=10 if in_log else 0.1, **counts) as bar,
+            tqdm(
+                desc=visible(name), unit="item", disable=not progress, mininterval=10 if in_log else 0.1, **counts
+            ) as bar,
             closing(_run_all(trials, waiting, concurrency)) as results,
         ):
             for item, result in results:
@@ -132,7 +134,9 @@ def _plan(run: Run, target: Target, items: Items, cache: bool) -> dict[str, Any]
     return {
         "name": run.name,
         "target": target.name,
-        "fingerprint": digest(target.fingerprint, items.label, sorted(run.evaluators.items())) if cache else token_hex(),
+        "fingerprint": digest(target.fingerprint, items.label, sorted(run.evaluators.items()))
+        if cache
+        else token_hex(),
         "evaluators": [{"name": name, "version": version} for name, version in run.evaluators.items()],
         "datasetLabel": items.label,
         "itemCount": len(items.all),

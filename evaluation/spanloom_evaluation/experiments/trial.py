@@ -52,7 +52,9 @@ class Trials:
             self._score(evaluator, item, output, key, result)
         return result
 
-    def _score(self, evaluator: Evaluator, item: DatasetItem, output: Output, item_key: str, result: ItemResult) -> None:
+    def _score(
+        self, evaluator: Evaluator, item: DatasetItem, output: Output, item_key: str, result: ItemResult
+    ) -> None:
         key = digest(item_key, item.expected, item.tags, output, evaluator.name, evaluator.version)
         score = self.cache.get(key, Score)
         if score is None:

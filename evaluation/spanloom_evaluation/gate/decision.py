@@ -25,7 +25,7 @@ def compare_runs(baseline: Run, candidate: Run, limits: Limits) -> Report:
         raise InvalidInputError(f"{baseline.name} has no scores, so there is nothing to compare with.")
     metrics = score_metrics(scores, pairing.slices(), limits)
     gaps = [pairing.gaps(score, limits.max_lost) for score in scores]
-    warnings = [*_version_warnings(baseline, candidate), *_score_warnings(all_scores)]
+    warnings = [*_version_warnings(baseline, candidate), *_score_warnings(all_scores, limits.max_drop)]
     tested = all(metric.status is not Status.TOO_FEW for metric in metrics if metric.slice is None)
 
     resources = (("cost_usd", limits.max_cost_rise, 0.0), ("latency_ms", limits.max_latency_rise, TIMER_NOISE_MS))
@@ -62,13 +62,15 @@ def _version_warnings(baseline: Run, candidate: Run) -> Iterator[str]:
             yield f"Only one side states the version of {name}, so they may differ."
 
 
-def _score_warnings(scores: Sequence[Measure]) -> Iterator[str]:
+def _score_warnings(scores: Sequence[Measure], max_drop: float) -> Iterator[str]:
     for score in scores:
         smaller, larger = sorted(float(np.nanmax(np.r_[0, side])) for side in (score.baseline, score.candidate))
         if not score.in_baseline.any():
             yield f"{score.name} was not tested: it gave the baseline no score."
         elif 0 < smaller <= 1 and larger >= OTHER_SCALE:
             yield f"{score.name} reaches {larger:g} on one side and {smaller:g} on the other. Are the units the same?"
+        elif max_drop >= score.span:
+            yield f"{score.name} could not have failed: it spans {score.span:g}, and may drop by {max_drop:g}."
 
 
 def _size_warnings(metrics: Sequence[Metric]) -> Iterator[str]:

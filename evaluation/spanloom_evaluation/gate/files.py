@@ -11,15 +11,15 @@ from typing import Any
 import msgspec
 
 from spanloom_core.errors import InvalidInputError
-from spanloom_core.experiments.results import ItemResult, Run
+from spanloom_core.experiments.results import RESOURCES, ItemResult, Run
 from spanloom_core.tabular.records import Fields, Record, Records, as_tags, read_records
 from spanloom_evaluation.gate.cells import Numbers, is_nothing
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 2_000_000
 UNNAMED_EVALUATOR = "score"
-NUMBERS = ("score", "cost_usd", "latency_ms")
-NO_ERROR = {"", "0", "false", "no", "none", "null", "nan", "n/a", "-", "[]", "{}"}
+NUMBERS = ("score", *RESOURCES)
+NO_ERROR = {"", "0", "0.0", "false", "no", "none", "null", "nan", "n/a", "-", "[]", "{}"}
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 FIELDS = Fields(
     {
@@ -55,10 +55,13 @@ def read_run(path: Path) -> Run:
 def write_run(run: Run, path: str | Path) -> None:
     """Write what `spanloom gate` reads: JSON Lines, with the outputs."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")  # half a baseline would pass for a small one
-    draft.write_bytes(msgspec.json.Encoder().encode_lines(_rows(run)))
-    draft.replace(path)
+    draft = path.parent / f".{path.name}.draft"  # half a baseline would pass for a small one
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(msgspec.json.Encoder().encode_lines(_rows(run)))
+        draft.replace(path)
+    except OSError as error:
+        raise InvalidInputError(f"{path} was not written: {error.strerror}.") from None
 
 
 class _RunReader:
@@ -101,8 +104,8 @@ class _RunReader:
         if score is not None:
             item.scores[evaluator] = score
         if not is_nothing(tags := fields.get("tags")):
-            item.tags += [_text(tag) for tag in as_tags(tags)]
-        for field in ("cost_usd", "latency_ms"):
+            item.tags = list(dict.fromkeys([*item.tags, *map(_text, as_tags(tags))]))
+        for field in RESOURCES:
             if (amount := _cell(row, field, self._numbers.optional_amount)) is not None:
                 setattr(item, field, amount)
         if (error := _text(fields.get("error"))).lower() not in NO_ERROR:

@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -27,6 +27,7 @@ FIRST_WAIT_SECONDS = 1.0
 LONGEST_WAIT_SECONDS = 20.0
 MAX_RATIONALE_CHARACTERS = 2_000
 
+Result = TypeVar("Result")
 Meter = Callable[[Request, Callable[[], Reply]], Reply]  # makes each attempt, and so can count or refuse it
 
 
@@ -123,22 +124,29 @@ class Judge:
         return verdict(label=reading.label, score=scores[reading.label], rationale=_storable(reading.rationale))
 
     def _call(self, request: Request) -> Reply:
-        failures = 0
         while True:
             attempt = partial(complete, self.model, self.parameters, self.endpoint, request, self._refused_options)
             try:
-                return self.meter(request, attempt)
+                return with_retries(partial(self.meter, request, attempt))
             except CallError as error:
-                if error.refused_option:
-                    self._refused_options |= {error.refused_option}
-                    continue
-                failures += 2 if error.kind == "timeout" else 1  # it took long, and may have been billed
-                wait = error.retry_after
-                if wait is None:
-                    wait = FIRST_WAIT_SECONDS * 2 ** (failures - 1) * random.uniform(0.5, 1)
-                if error.kind not in PASSING or failures >= ATTEMPTS or wait > LONGEST_WAIT_SECONDS:
+                if not error.refused_option:
                     raise
-                time.sleep(wait)
+                self._refused_options |= {error.refused_option}
+
+
+def with_retries(attempt: Callable[[], Result]) -> Result:
+    failures = 0
+    while True:
+        try:
+            return attempt()
+        except CallError as error:
+            failures += 2 if error.kind == "timeout" else 1  # it took long, and may have been billed
+            wait = error.retry_after
+            if wait is None:
+                wait = FIRST_WAIT_SECONDS * 2 ** (failures - 1) * random.uniform(0.5, 1)
+            if error.kind not in PASSING or failures >= ATTEMPTS or wait > LONGEST_WAIT_SECONDS:
+                raise
+            time.sleep(wait)
 
 
 def _storable(text: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Annotated, Any, NamedTuple
@@ -68,7 +68,6 @@ def complete(
     model: str, parameters: Parameters, endpoint: Endpoint, request: Request, without: Collection[str] = ()
 ) -> Reply:
     """One attempt. `without` names the OPTIONS that the model has refused before."""
-    litellm = _litellm()
     schema = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": request.schema, "strict": True}}
     options = {
         "temperature": parameters.temperature,
@@ -79,10 +78,16 @@ def complete(
         "response_format": schema if parameters.structured_output else None,
     }
     options = {name: value for name, value in options.items() if value is not None and name not in without}
+    return chat(model, endpoint, request.messages, options)
+
+
+def chat(model: str, endpoint: Endpoint, messages: Sequence[Mapping[str, Any]], options: dict[str, Any]) -> Reply:
+    """One attempt. `options` go to LiteLLM as they are, so the caller must have chosen their names."""
+    litellm = load_litellm()
     with _untraced(), _route(model, endpoint) as route:
         try:
             response = litellm.completion(
-                messages=[dict(message) for message in request.messages],
+                messages=[dict(message) for message in messages],
                 timeout=endpoint.timeout_seconds,
                 max_retries=0,  # each attempt must pass the budget
                 num_retries=0,
@@ -95,6 +100,14 @@ def complete(
     usage = getattr(response, "usage", None)
     tokens = (usage.prompt_tokens, usage.completion_tokens) if usage and usage.prompt_tokens else (None, None)
     return Reply(choice.message.content or "", choice.finish_reason or "", *tokens)
+
+
+def listed_price(model: str) -> tuple[float, float] | None:
+    """Dollars per million input and output tokens, from the list that comes with LiteLLM."""
+    listed = load_litellm().model_cost
+    entry = listed.get(model) or listed.get(model.partition("/")[2]) or {}
+    rates = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
+    return None if rates[0] is None or rates[1] is None else (rates[0] * 1e6, rates[1] * 1e6)
 
 
 def provider_of(model: str) -> str:
@@ -124,7 +137,7 @@ def _route(model: str, endpoint: Endpoint) -> Iterator[dict[str, Any]]:
 
 
 def _failure(error: Exception, options: Collection[str]) -> CallError:
-    litellm = _litellm()
+    litellm = load_litellm()
     status = getattr(error, "status_code", None) or 500
     if isinstance(error, litellm.ContextWindowExceededError):
         return CallError("too_long")
@@ -153,7 +166,7 @@ def _untraced() -> Iterator[None]:
 
 
 @cache
-def _litellm() -> Any:
+def load_litellm() -> Any:
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # each of these is otherwise downloaded
     os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # or it reads any .env file that it finds
@@ -162,7 +175,7 @@ def _litellm() -> Any:
     try:
         import litellm
     except ImportError:
-        raise SpanloomError("Judges need LiteLLM. Install spanloom[judges].") from None
+        raise SpanloomError("Calling a model needs LiteLLM. Install spanloom[judges].") from None
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     return litellm

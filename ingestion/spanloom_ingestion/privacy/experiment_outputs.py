@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time
 
 from sqlalchemy import ColumnElement, select
 
+from spanloom_core.control.database import purge_deleted
 from spanloom_core.control.tombstones import LOOKUP_SIZE
 from spanloom_core.experiments.recording import NO_TEXT, redact_texts
 from spanloom_core.experiments.tables import experiment_results as results
@@ -23,19 +24,22 @@ class ExperimentOutputHolder:
         removed = 0
         for ids in chunks([trace_id.hex() for trace_id in trace_ids], LOOKUP_SIZE):
             with stores.control.begin() as connection:
-                removed += connection.execute(results.delete().where(_of(project), results.c.trace_id.in_(ids))).rowcount
-        return removed
+                erasing = results.delete().where(_of(project), results.c.trace_id.in_(ids))
+                removed += connection.execute(erasing).rowcount
+        return _purged(stores, removed)
 
     def expire(self, stores: Stores, project: str, first_day: date) -> None:
         _drop_text(stores, project, results.c.text_at < datetime.combine(first_day, time.min, UTC))
 
     def delete(self, stores: Stores, project: str, window: Window) -> int:
-        return _drop_text(stores, project, _in_window(window))
+        return _purged(stores, _drop_text(stores, project, _in_window(window)))
 
     def redact_again(self, stores: Stores, project: str, window: Window, redact: Redact) -> Scrubbed:
         with stores.control.connect() as connection:
             numbers = connection.scalars(select(experiments.c.number).filter_by(project=project)).all()
-        return sum((_redact_experiment(stores, number, window, redact) for number in numbers), Scrubbed())
+        scrubbed = sum((_redact_experiment(stores, number, window, redact) for number in numbers), Scrubbed())
+        _purged(stores, scrubbed.changed + scrubbed.withheld)
+        return scrubbed
 
 
 def _redact_experiment(stores: Stores, number: int, window: Window, redact: Redact) -> Scrubbed:
@@ -61,6 +65,12 @@ def _redact_experiment(stores: Stores, number: int, window: Window, redact: Reda
 def _drop_text(stores: Stores, project: str, condition: ColumnElement[bool]) -> int:
     with stores.control.begin() as connection:
         return connection.execute(results.update().where(_of(project), condition).values(NO_TEXT)).rowcount
+
+
+def _purged(stores: Stores, removed: int) -> int:
+    if removed:
+        purge_deleted(stores.control, results)
+    return removed
 
 
 def _of(project: str) -> ColumnElement[bool]:
