@@ -14,6 +14,7 @@ from strawberry.types import ExecutionContext, get_object_definition
 from spanloom_api.graphql.alerts import AlertMutations, AlertQueries
 from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.audit import AuditQueries
+from spanloom_api.graphql.calibration import CalibrationQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
 from spanloom_api.graphql.dataset_files import DatasetFileMutations, DatasetFileQueries
 from spanloom_api.graphql.datasets import DatasetMutations, DatasetQueries
@@ -32,6 +33,7 @@ from spanloom_api.graphql.prices import PriceMutations, PriceQueries
 from spanloom_api.graphql.privacy import PrivacyMutations, PrivacyQueries
 from spanloom_api.graphql.projects import ProjectMutations, ProjectQueries
 from spanloom_api.graphql.prompts import PromptMutations, PromptQueries
+from spanloom_api.graphql.queues import QueueMutations, QueueQueries
 from spanloom_api.graphql.scalars import SCALARS
 from spanloom_api.graphql.sessions import SessionMutations, SessionQueries
 from spanloom_api.graphql.traces import TraceQueries
@@ -56,6 +58,8 @@ QUERIES: list[type] = [
     MemberQueries,
     AuditQueries,
     PrivacyQueries,
+    QueueQueries,
+    CalibrationQueries,
     AlertQueries,
     SessionQueries,
     DatasetQueries,
@@ -71,6 +75,7 @@ MUTATIONS: list[type] = [
     PriceMutations,
     ExperimentMutations,
     PrivacyMutations,
+    QueueMutations,
     AlertMutations,
     DatasetMutations,
     DatasetFileMutations,

@@ -17,7 +17,6 @@ from spanloom_core.labelling.queues import Queue, hold_open
 from spanloom_core.labelling.tables import answers, items
 
 ATTENTION = timedelta(minutes=15)  # how long someone who was shown an item is taken to be working on it
-NO_COMMENT = {"comment": None, "commented_at": None}
 
 
 def offer_item(control: Engine, queue: Queue, labeller: Principal) -> int | None:
@@ -48,7 +47,7 @@ def save_label(control: Engine, queue: Queue, item: Item, labeller: Principal, l
         raise InvalidInputError(f"The label must be one of: {', '.join(queue.labels)}.")
     values: dict[str, Any] = {"label": label, "skipped": False}
     if comment is not None:
-        values |= {"comment": comment, "commented_at": now()} if comment else NO_COMMENT
+        values["comment"] = comment or None
     others = select(func.count(answers.c.label)).filter_by(item=item.id).where(answers.c.labeller != labeller.identity)
     with control.begin() as connection:
         hold_open(connection, queue)
@@ -61,7 +60,7 @@ def skip_item(control: Engine, queue: Queue, item: Item, labeller: Principal) ->
     """Leaves the item to others, and withdraws the labeller's label if they gave one."""
     with control.begin() as connection:
         hold_open(connection, queue)
-        _write(connection, item.id, labeller, {"label": None, "skipped": True} | NO_COMMENT)
+        _write(connection, item.id, labeller, {"label": None, "skipped": True, "comment": None})
 
 
 def mark_textless(control: Engine, item_ids: Collection[int]) -> None:

@@ -28,7 +28,6 @@ class Answer:
     skipped: bool
     changed_at: datetime
     comment: str | None
-    commented_at: datetime | None
 
 
 @dataclass(frozen=True)

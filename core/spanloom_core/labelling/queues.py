@@ -12,10 +12,10 @@ import msgspec
 from sqlalchemy import Connection, Engine, Row, Select, func, select
 
 from spanloom_core.access import Scope
-from spanloom_core.control.database import insert_missing, storable
+from spanloom_core.control.database import insert_missing, purge_deleted, storable
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
-from spanloom_core.labelling.tables import items, queues
+from spanloom_core.labelling.tables import answers, items, queues
 
 MAX_NAME_LENGTH = 100
 MAX_QUESTION_LENGTH = 20_000
@@ -27,7 +27,6 @@ MAX_ITEMS = 5_000
 class Choice:
     label: str
     meaning: str = ""
-    score: float | None = None  # from the judge's rubric
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,9 @@ class Draw:
     app: str | None
     probability: float
 
+    def covers(self, moment: datetime) -> bool:
+        return self.start <= moment < self.end
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -46,14 +48,15 @@ class Plan:
     name: str
     question: str
     choices: tuple[Choice, ...]
-    judge: str | None
+    judge: str | None = None
+    judge_version: str | None = None  # whose rubric gave the question and the choices
 
     @property
     def labels(self) -> list[str]:
         return [choice.label for choice in self.choices]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Queue(Plan):
     id: int
     draw: Draw | None
@@ -83,14 +86,18 @@ def check_plan(plan: Plan) -> None:
             raise InvalidInputError(f"A queue's name and each label are one line of 1 to {MAX_NAME_LENGTH} characters.")
     if not 2 <= len({label.casefold() for label in plan.labels}) == len(plan.labels) <= MAX_CHOICES:
         raise InvalidInputError(f"Give 2 to {MAX_CHOICES} different labels.")
-    if not (plan.question.strip() and len(plan.question) <= MAX_QUESTION_LENGTH):
-        raise InvalidInputError(f"Give a question of up to {MAX_QUESTION_LENGTH:,} characters.")
+    wording = plan.question + "".join(choice.meaning for choice in plan.choices)
+    if not (plan.question.strip() and len(wording) <= MAX_QUESTION_LENGTH):
+        raise InvalidInputError(
+            f"Give a question, of up to {MAX_QUESTION_LENGTH:,} characters with its labels' meanings."
+        )
 
 
 def create_queue(control: Engine, plan: Plan, draw: Draw | None = None, drawn: Sequence[Entry] = ()) -> Queue:
     """`drawn` is in random order, so that the part labelled so far is itself a random sample."""
     check_plan(plan)
-    values = msgspec.to_builtins(plan) | {"question": storable(plan.question), "draw": msgspec.to_builtins(draw)}
+    choices = [{"label": choice.label, "meaning": storable(choice.meaning)} for choice in plan.choices]
+    values = vars(plan) | {"question": storable(plan.question), "choices": choices, "draw": msgspec.to_builtins(draw)}
     with control.begin() as connection:
         queue = _queue(connection.execute(queues.insert().values(values).returning(queues)).one())
         _insert(connection, queue, drawn, draw.probability if draw else None)
@@ -146,6 +153,7 @@ def close_queues(control: Engine, ids: Collection[int]) -> None:
 def delete_queue(control: Engine, queue: Queue) -> None:
     with control.begin() as connection:
         connection.execute(queues.delete().filter_by(id=queue.id))
+    purge_deleted(control, answers)  # no erasure could find its comments later
 
 
 def hold_open(connection: Connection, queue: Queue) -> None:

@@ -13,6 +13,7 @@ queues = Table(
     Column("project", ForeignKey("projects.name"), nullable=False),
     Column("name", String, nullable=False),
     Column("judge", String),
+    Column("judge_version", String),
     Column("question", String, nullable=False),
     Column("choices", JSON, nullable=False),
     Column("draw", JSON(none_as_null=True)),  # null: filled by hand alone
@@ -51,6 +52,15 @@ answers = Table(
     Column("skipped", Boolean, nullable=False, default=False),
     Column("changed_at", UtcTime, nullable=False, default=now),
     Column("comment", String),
-    Column("commented_at", UtcTime, index=True),
     UniqueConstraint("item", "labeller"),
+)
+
+# Lets the calibration stage pass over a judge until its versions or queues change, or time makes work.
+calibration_runs = Table(
+    "calibration_runs",
+    metadata,
+    Column("project", ForeignKey("projects.name"), primary_key=True),
+    Column("judge", String, primary_key=True),
+    Column("seen", String, nullable=False),  # a digest of the versions and queues
+    Column("due_at", UtcTime),
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from spanloom_evaluation.statistics.means import CONFIDENCE, Estimate, Sums, widened
 
@@ -17,9 +17,9 @@ FEWEST_A_SIDE = 10
 
 @dataclass(frozen=True)
 class Pair:
-    """One trace that both the judge and people scored."""
+    """One trace that people scored."""
 
-    judge: float
+    judge: float | None  # None: its sample says nothing of such traces
     people: float
     length: int = 0
     weight: float = 1.0  # one over its inclusion probability
@@ -37,18 +37,18 @@ class LengthBias:
 
 def length_bias(pairs: Sequence[Pair]) -> LengthBias | None:
     """Longer answers may really be better, so only what the judge adds to people's scores counts."""
-    lengths = np.array([pair.length for pair in pairs])
+    pairs = [pair for pair in pairs if pair.judge is not None]
     if len(pairs) < 2 * FEWEST_A_SIDE:
         return None
-    distinct, counts = np.unique(lengths, return_counts=True)
+    distinct, counts = np.unique([pair.length for pair in pairs], return_counts=True)
     split_at = int(distinct[np.abs(counts.cumsum() - len(pairs) / 2).argmin()])  # the median, unless many tie there
     halves = [pair for pair in pairs if pair.length <= split_at], [pair for pair in pairs if pair.length > split_at]
     if min(map(len, halves)) < FEWEST_A_SIDE:
         return None
-    shorter, longer = (_sums(half, [pair.judge - pair.people for pair in half]) for half in halves)
+    shorter, longer = (_sums(half, np.subtract(*_scores(half))) for half in halves)
     effect = float(longer.mean - shorter.mean)
     variance = shorter.variance_of_mean + longer.variance_of_mean + max(_unseen(shorter), _unseen(longer))
-    reach = _reach(variance, min(shorter.clusters, longer.clusters))
+    reach = _reach(variance, min(shorter.effective_clusters, longer.effective_clusters))
     return LengthBias(effect, effect - reach, effect + reach, split_at, len(pairs))
 
 
@@ -60,7 +60,8 @@ def corrected_rate(judged: Sums, pairs: Sequence[Pair]) -> Estimate | None:
     """
     if not pairs:
         return None
-    judge, people = np.array([(pair.judge, pair.people) for pair in pairs]).T
+    judge, people = _scores(pairs)
+    judge = np.nan_to_num(judge, nan=judged.mean)  # which leaves such a trace to its labels
     of_judge, of_people, of_gap = (_sums(pairs, each).variance_of_mean for each in (judge, people, people - judge))
     trust = judged_variance = 0.0
     if judged.count:
@@ -69,9 +70,14 @@ def corrected_rate(judged: Sums, pairs: Sequence[Pair]) -> Estimate | None:
         trust = float(np.clip(covariance / (of_judge + judged_variance), 0, 1))
     rest = _sums(pairs, people - trust * judge)
     mean = trust * judged.mean + rest.mean
-    reach = _reach(trust**2 * judged_variance + rest.variance_of_mean + _unseen(rest), rest.clusters)
+    reach = _reach(trust**2 * judged_variance + rest.variance_of_mean + _unseen(rest), rest.effective_clusters)
     low, mean, high = map(float, np.clip([mean - reach, mean, mean + reach], 0, 1))
     return Estimate(mean, low, high, len(pairs), int(rest.clusters))
+
+
+def _scores(pairs: Sequence[Pair]) -> NDArray[np.float64]:
+    """The judge's, then people's."""
+    return np.array([(pair.judge, pair.people) for pair in pairs], dtype=float).T
 
 
 def _sums(pairs: Sequence[Pair], values: ArrayLike) -> Sums:

@@ -11,6 +11,7 @@ from sqlalchemy import MetaData, select
 from spanloom_core.access import Permission, Role
 from spanloom_core.control.keys import find_key
 from spanloom_core.modelling import run_models
+from tests.support.labelling import plant_queue
 from tests.support.otlp import chat_span, event, feedback_event, span, trace_request
 from tests.support.platform import Caller
 from tests.support.schema_walk import FIELDS, SCHEMA, Samples, over_websocket
@@ -63,7 +64,8 @@ def planted(platform):
     price = next(row for row in admin.query("{ prices { id model } }")["prices"] if FIGURE in row["model"])
     run_models(platform.settings)
     callers = {role: platform.caller(admin.project, role) for role in Role}
-    return Planted(admin, callers, root.trace_id.hex(), [root.trace_id.hex(), key["id"], price["id"]])
+    ids = [root.trace_id.hex(), key["id"], price["id"], *plant_queue(admin, root.trace_id.hex(), FIGURE, TEXT)]
+    return Planted(admin, callers, root.trace_id.hex(), ids)
 
 
 def walk(field, caller, all_samples, most=None):

@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("project", sa.String, sa.ForeignKey("projects.name"), nullable=False),
         sa.Column("name", sa.String, nullable=False),
         sa.Column("judge", sa.String),
+        sa.Column("judge_version", sa.String),
         sa.Column("question", sa.String, nullable=False),
         sa.Column("choices", sa.JSON, nullable=False),
         sa.Column("draw", sa.JSON),
@@ -48,6 +49,12 @@ def upgrade() -> None:
         sa.Column("skipped", sa.Boolean, nullable=False),
         sa.Column("changed_at", sa.DateTime, nullable=False),
         sa.Column("comment", sa.String),
-        sa.Column("commented_at", sa.DateTime, index=True),
         sa.UniqueConstraint("item", "labeller"),
+    )
+    op.create_table(
+        "calibration_runs",
+        sa.Column("project", sa.String, sa.ForeignKey("projects.name"), primary_key=True),
+        sa.Column("judge", sa.String, primary_key=True),
+        sa.Column("seen", sa.String, nullable=False),
+        sa.Column("due_at", sa.DateTime),
     )
