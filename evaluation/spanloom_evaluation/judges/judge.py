@@ -26,6 +26,13 @@ ATTEMPTS = 3
 FIRST_WAIT_SECONDS = 1.0
 LONGEST_WAIT_SECONDS = 20.0
 MAX_RATIONALE_CHARACTERS = 2_000
+PROBE = Interaction(
+    instructions="You answer questions about a museum.",
+    question="When does the museum open?",
+    documents=["The museum opens at ten."],
+    answer="It opens at ten.",
+    expected="At ten.",
+)
 
 Result = TypeVar("Result")
 Meter = Callable[[Request, Callable[[], Reply]], Reply]  # makes each attempt, and so can count or refuse it
@@ -92,7 +99,7 @@ class Judge:
         """A fault of the provider or of its reply is the verdict's `error`, and never a score."""
         if not self.applies_to(interaction):
             return Verdict()
-        return self.ask(prompts.grading_request(self.rubric, interaction), self.rubric.scores)
+        return self._ask(prompts.grading_request(self.rubric, interaction), self.rubric.scores)
 
     def compare(self, first: Interaction, second: Interaction) -> Preference:
         """Asks in both orders. An answer wins only if it wins in both."""
@@ -100,7 +107,8 @@ class Judge:
             return Preference(None, consistent=False)
         verdicts: tuple[Verdict, ...] = ()
         for pair in ((first, second), (second, first)):
-            verdicts += (self.ask(prompts.comparing_request(self.rubric, *pair), dict.fromkeys(prompts.PREFERENCES)),)
+            request = prompts.comparing_request(self.rubric, *pair)
+            verdicts += (self._ask(request, dict.fromkeys(prompts.PREFERENCES)),)
             if verdicts[-1].error:
                 return Preference(None, False, verdicts, verdicts[-1].error)
         match verdicts[0].label, verdicts[1].label:
@@ -111,7 +119,11 @@ class Judge:
             case labels:
                 return Preference("tie", labels == ("tie", "tie"), verdicts)
 
-    def ask(self, request: Request, scores: Mapping[str, float | None]) -> Verdict:
+    def probe(self) -> Verdict:
+        """Grades a small, made-up case, which shows whether the model can be reached and read."""
+        return self._ask(prompts.grading_request(self.rubric, PROBE), self.rubric.scores)
+
+    def _ask(self, request: Request, scores: Mapping[str, float | None]) -> Verdict:
         try:
             reply = self._call(request)
         except CallError as error:

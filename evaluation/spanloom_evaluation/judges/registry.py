@@ -138,6 +138,13 @@ def list_switches(control: Engine, projects: Collection[str]) -> list[Switch]:
         return [Switch(*row) for row in rows]
 
 
+def wake_judges(control: Engine, project: str, *, even_if_paused: bool = False) -> None:
+    """Have the next run look whether the project's active versions have work."""
+    active = versions.update().filter_by(project=project, state="active")
+    with control.begin() as connection:
+        connection.execute((active if even_if_paused else active.filter_by(due_at=None)).values(due_at=now()))
+
+
 def endpoint_of(stores: Stores, version: JudgeVersion) -> Endpoint:
     return msgspec.json.decode(cipher(stores.settings, SEALED_FOR).decrypt(version.sealed), type=Endpoint)
 

@@ -31,13 +31,14 @@ CREATE TABLE IF NOT EXISTS bronze.samples
     sampled_at DateTime64(3, 'UTC') CODEC(Delta, ZSTD),
     rate Float64 COMMENT 'The largest that applies' CODEC(ZSTD),
     reason LowCardinality(String),
-    priority Float64 COMMENT 'A hash from 0 to 1, over the rate. Below 1 is in the sample, and the lowest goes first'
+    priority Float64 COMMENT 'A hash from 0 to 1, over the rate. Below 1 is in the sample, and the lowest goes first',
+    INDEX by_decision sampled_at TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(sampled_at)
-PARTITION BY toMonday(start_time)
+PARTITION BY toDate(start_time)
 ORDER BY (project, trace_id)
 TTL toDateTime(start_time) + INTERVAL 40 DAY
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS ttl_only_drop_parts = 1, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- Sampled traces that a version has nothing to say about: they have no text, or its rubric does not apply.
 CREATE TABLE IF NOT EXISTS bronze.passed_over
