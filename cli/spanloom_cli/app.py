@@ -11,6 +11,7 @@ from spanloom_cli.commands.dead_letters import dead_letters
 from spanloom_cli.commands.erase import erase
 from spanloom_cli.commands.expire import expire
 from spanloom_cli.commands.export import export
+from spanloom_cli.commands.judges import judges
 from spanloom_cli.commands.keys import keys
 from spanloom_cli.commands.members import members
 from spanloom_cli.commands.migrate import migrate
@@ -43,6 +44,7 @@ app.add_typer(members, name="members")
 app.command()(audit)
 app.add_typer(dead_letters, name="dead-letters")
 app.add_typer(prices, name="prices")
+app.add_typer(judges, name="judges")
 app.command()(redact)
 app.command()(canary)
 app.command()(scrub)

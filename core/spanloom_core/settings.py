@@ -66,6 +66,7 @@ class Settings(BaseSettings):
 
     analysts_dir: Path | None = None  # their own dbt project, if not `analysts` in the data folder
     model_pause_seconds: float = Field(default=30, ge=0)  # the least between two of Dagster's model runs
+    judging_seconds: float = Field(default=60, gt=0)  # after which a run starts no more calls to judges
     check_modules: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []  # users' own: names or files
 
     max_request_bytes: int = Field(default=64 * MEBIBYTE, ge=1)

@@ -13,6 +13,8 @@ from spanloom_core.modelling.runs import has_new_scores, run_score_models
 from spanloom_core.stores import Stores
 from spanloom_evaluation.checking.progress import has_unchecked_traces
 from spanloom_evaluation.checking.stage import check_traces
+from spanloom_evaluation.judges.stage import judge_samples, judging_is_due
+from spanloom_evaluation.sampling.stage import sample_traces, sampling_is_due
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,15 @@ class Stage:
 
 STAGES = [
     Stage("checks", "Checks every new or changed trace.", check_traces, is_due=has_unchecked_traces),
-    Stage("scores", "Sums checks, verdicts and scores into gold.", run_score_models, ("checks",), has_new_scores),
+    Stage("samples", "Decides which complete traces are to be judged.", sample_traces, is_due=sampling_is_due),
+    Stage("verdicts", "Has each active judge grade its sample.", judge_samples, ("samples",), judging_is_due),
+    Stage(
+        "scores",
+        "Sums checks, verdicts and scores into gold.",
+        run_score_models,
+        ("checks", "verdicts"),
+        has_new_scores,
+    ),
 ]
 
 

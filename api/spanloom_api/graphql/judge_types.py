@@ -32,7 +32,7 @@ ABOUT = {  # shared by the types and their inputs
     "criterion": "The one question that the judge answers.",
     "labels": "Two or three.",
     "examples": "Shown to the judge before each case.",
-    "shows": "What the judge sees besides the answer: instructions, history, question, documents, tool_calls, expected.",
+    "shows": "Shown besides the answer: instructions, history, question, documents, tool_calls, expected.",
     "needs": "Those parts without which the rubric does not apply.",
     "temperature": "Left out where the model allows none.",
     "max_tokens": "The longest reply, a reasoning model's thoughts included.",
@@ -170,7 +170,7 @@ class JudgeEndpointInput:
     api_version: str | None = _optional("api_version")
     timeout_seconds: float | None = _optional("timeout_seconds")
     api_key: str | None = strawberry.field(
-        default=None, description="Stored encrypted. With neither it nor an address, the platform's environment gives it."
+        default=None, description="Stored encrypted. With no key and no address, the platform's own is used."
     )
 
 

@@ -77,7 +77,9 @@ class JudgeMutations:
     def add_judge(
         self, call: Call, judge: Annotated[types.JudgeInput, strawberry.argument(description="What to add.")]
     ) -> types.JudgeVersion:
-        added = registry.add_judge(call.stores, call.project_or_default(), _judge(call, judge), judge.name, by=call.principal.name)
+        added = registry.add_judge(
+            call.stores, call.project_or_default(), _judge(call, judge), judge.name, by=call.principal.name
+        )
         return _changed(call, "addJudge", added)
 
     @mutation(Permission.MANAGE, "Make a version the active one of its judge, calibrated or not.")
@@ -115,10 +117,6 @@ class JudgeMutations:
         changed = change_judging_settings(call.stores.control, call.project_or_default(), vars(changes))
         call.audit("updateJudgingSettings", ", ".join(changed) or None)
         return _judging(call)
-
-
-def _actor(call: Call) -> str:
-    return call.principal.name
 
 
 def _stored(call: Call, version: str) -> registry.JudgeVersion:

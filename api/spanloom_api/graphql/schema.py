@@ -25,6 +25,7 @@ from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.feedback import FeedbackMutations
 from spanloom_api.graphql.gaps import GapQueries
 from spanloom_api.graphql.guard import PERMISSION
+from spanloom_api.graphql.judges import JudgeMutations, JudgeQueries
 from spanloom_api.graphql.keys import KeyMutations, KeyQueries
 from spanloom_api.graphql.lag import LagQueries
 from spanloom_api.graphql.live import LiveQueries, LiveSubscriptions
@@ -61,6 +62,7 @@ QUERIES: list[type] = [
     QueueQueries,
     CalibrationQueries,
     AlertQueries,
+    JudgeQueries,
     SessionQueries,
     DatasetQueries,
     DatasetFileQueries,
@@ -77,6 +79,7 @@ MUTATIONS: list[type] = [
     PrivacyMutations,
     QueueMutations,
     AlertMutations,
+    JudgeMutations,
     DatasetMutations,
     DatasetFileMutations,
     PromptMutations,

@@ -180,7 +180,9 @@ def _report(stores: Stores, action: str, version: JudgeVersion) -> None:
     from spanloom_evaluation.judges.registry import State
 
     record_command(stores.control, action, f"{version.name} {version.version}", version.project)
-    state = "a candidate until it is calibrated or promoted" if version.state is State.CANDIDATE else version.state.value
+    state = (
+        "a candidate until it is calibrated or promoted" if version.state is State.CANDIDATE else version.state.value
+    )
     typer.echo(f"Version {version.version} of {version.name} is {state}.")
     if warning := family_warnings(stores.warehouse, [version])[0]:
         typer.echo(warning, err=True)

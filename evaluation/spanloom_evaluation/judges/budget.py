@@ -46,7 +46,11 @@ class Spend:
     day: date
     name: str
     version: str
-    charge: Charge
+    calls: int
+    unpriced_calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: Decimal | None  # None if no call has a price
 
 
 class BudgetError(SpanloomError):
@@ -115,10 +119,12 @@ def list_spend(control: Engine, projects: Collection[str], first_day: date, last
     wanted = spend.c.project.in_(projects), spend.c.day.between(first_day, last_day), spend.c.calls > 0
     with control.connect() as connection:
         rows = connection.execute(select(spend).where(*wanted).order_by(spend.c.day, *spend.primary_key))
-        return [
-            Spend(row.project, row.day, row.name, row.version, Charge(*(getattr(row, name) for name in Charge._fields)))
-            for row in rows
-        ]
+        return [_spend(**row._asdict()) for row in rows]
+
+
+def _spend(nanodollars: int, **used: Any) -> Spend:
+    is_priced = used["calls"] > used["unpriced_calls"]
+    return Spend(**used, cost_usd=Charge(nanodollars=nanodollars).cost_usd if is_priced else None)
 
 
 def _free_share(moment: datetime) -> float:

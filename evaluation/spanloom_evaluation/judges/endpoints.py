@@ -28,6 +28,8 @@ def check_endpoint(model: str, endpoint: Endpoint) -> None:
     if not 0 < endpoint.timeout_seconds <= MAX_TIMEOUT_SECONDS:
         raise InvalidInputError(f"A judge's time-out is up to {MAX_TIMEOUT_SECONDS} seconds.")
     url = _parse(endpoint.api_base) if endpoint.api_base else None
+    if not (url or provider_of(model)):
+        raise InvalidInputError("Write the model as PROVIDER/NAME, such as openai/gpt-5-mini or ollama_chat/qwen3.")
     if endpoint.trusted:
         return
     if re.search(r"//|\.\.|/responses/", model) or provider_of(model) not in (("openai", "") if url else HOSTED):

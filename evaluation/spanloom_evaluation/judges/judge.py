@@ -82,7 +82,7 @@ class Judge:
         # Converting checks what a constructor does not, and makes a score of 1 and one of 1.0 the same version.
         self.rubric = load_rubric(rubric) if isinstance(rubric, str) else rubric_from(msgspec.to_builtins(rubric))
         try:
-            self.parameters = msgspec.convert(msgspec.to_builtins(parameters or {}), Parameters)
+            self.parameters = msgspec.convert(msgspec.to_builtins(parameters or {}), Parameters, strict=False)
         except msgspec.ValidationError as error:
             raise InvalidInputError(f"The judge's parameters are not valid: {error}.") from None
         self.model = model

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from spanloom_core.datasets.items import check_trace_id
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.stores import Stores
 from spanloom_core.warehouse.bulk import TraceSet
@@ -14,6 +15,7 @@ from spanloom_evaluation.judges.incidents import report_budget
 from spanloom_evaluation.judges.judge import Judge, Verdict
 from spanloom_evaluation.judges.records import already_judged
 from spanloom_evaluation.judges.registry import get_version, wake_judges
+from spanloom_evaluation.judges.rubrics import check_name
 from spanloom_evaluation.judges.session import judging
 from spanloom_evaluation.traces import read_interactions
 
@@ -45,14 +47,17 @@ def judge_traces(
     return Outcome(judged, skipped, waiting, fault.explanation if fault else None)
 
 
-def try_judge(stores: Stores, project: str, name: str, judge: Judge, trace_id: str | None = None) -> Verdict:
+def try_judge(
+    stores: Stores, project: str, judge: Judge, name: str | None = None, trace_id: str | None = None
+) -> Verdict:
     """One call, past the cache, on a trace or else on a made-up case. Only its cost is recorded."""
+    check_name(name := name or judge.rubric.name)
     check_endpoint(judge.model, judge.endpoint)
     judge.meter = BudgetMeter(stores.control, project, name, judge, paced=False)
     if trace_id is None:
         verdict = judge.probe()
     else:
-        wanted = parse_trace_id(trace_id)
+        wanted = bytes.fromhex(check_trace_id(trace_id))
         if (interaction := read_interactions(stores, project, [wanted]).get(wanted)) is None:
             raise InvalidInputError("The project has no such trace, as of the last model run.")
         if (verdict := judge.grade(interaction)).skipped:

@@ -34,7 +34,7 @@ class Parameters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.0
     max_tokens: Annotated[int, Meta(ge=1, le=100_000)] = 2_000  # a reasoning model thinks within these
     top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
-    seed: int | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**53)] | None = None
     reasoning_effort: Annotated[str, Meta(pattern=r"^[a-z]{1,20}\Z")] | None = None
     structured_output: bool = True  # ask the provider to hold the reply to a JSON schema
 

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Engine, Row, select
 
+from spanloom_core.alerts.incidents import Condition, resolve_incident
 from spanloom_core.control.projects import get_project, lock_project
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
@@ -18,7 +19,7 @@ from spanloom_core.sealing import cipher
 from spanloom_core.stores import Stores
 from spanloom_evaluation.judges.endpoints import check_endpoint
 from spanloom_evaluation.judges.judge import Judge
-from spanloom_evaluation.judges.provider import Endpoint, Parameters
+from spanloom_evaluation.judges.provider import Endpoint, Parameters, provider_of
 from spanloom_evaluation.judges.rubrics import Rubric, check_name, rubric_from
 from spanloom_evaluation.judges.tables import switches, versions
 
@@ -104,9 +105,11 @@ def retire(control: Engine, project: str, version: str, *, by: str = "") -> Judg
     name = get_version(control, project, version).name
     with control.begin() as connection:
         lock_project(connection, project)
-        if _active(connection, project).get(name) == version:
+        if was_active := _active(connection, project).get(name) == version:
             _switch(connection, project, name, None, by)
         connection.execute(versions.update().filter_by(project=project, version=version).values(state="retired"))
+    if was_active:
+        resolve_incident(control, fault_condition(project, name))
     return get_version(control, project, version)
 
 
@@ -147,6 +150,18 @@ def wake_judges(control: Engine, project: str, *, even_if_paused: bool = False) 
 
 def endpoint_of(stores: Stores, version: JudgeVersion) -> Endpoint:
     return msgspec.json.decode(cipher(stores.settings, SEALED_FOR).decrypt(version.sealed), type=Endpoint)
+
+
+def reused_endpoint(stores: Stores, version: JudgeVersion, model: str, trusted: bool) -> Endpoint:
+    """A key goes to no other provider, and what the platform's admin allowed one model is not allowed any other."""
+    if provider_of(model) != provider_of(version.model):
+        raise InvalidInputError("That version's address and key are for another provider.")
+    endpoint = endpoint_of(stores, version)
+    return endpoint if trusted or model == version.model else msgspec.structs.replace(endpoint, trusted=False)
+
+
+def fault_condition(project: str, name: str) -> Condition:
+    return Condition("judge", project, name)
 
 
 def judge_of(stores: Stores, version: JudgeVersion) -> Judge:

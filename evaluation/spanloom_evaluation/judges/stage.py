@@ -25,13 +25,17 @@ def judge_samples(stores: Stores) -> None:
     """Projects share the time, and what one does not need goes to the next."""
     resolve_past_budgets(stores.control)
     deadline = time.monotonic() + stores.settings.judging_seconds
-    projects = due_projects(stores)
+    projects = _due_projects(stores)
     for place, project in enumerate(projects):
         if (seconds := (deadline - time.monotonic()) / (len(projects) - place)) > 0:
             _judge_project(stores, project, seconds)
 
 
-def due_projects(stores: Stores) -> list[str]:
+def judging_is_due(stores: Stores) -> bool:
+    return bool(_due_projects(stores))
+
+
+def _due_projects(stores: Stores) -> list[str]:
     """The one that has waited longest first."""
     due = select(versions.c.project).filter_by(state="active").where(versions.c.due_at <= now())
     with stores.control.connect() as connection:

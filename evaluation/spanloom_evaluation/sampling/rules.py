@@ -1,16 +1,18 @@
-"""The sampling rules, as SQL. A trace is in the sample if a hash of its id falls below the largest rate that applies."""
+"""The sampling rules. A trace is in the sample if a hash of its id falls below the largest rate that applies."""
+
+TRAITS = "[('prompt', toString(prompt_version)), ('model', toString(model))]"
 
 # What an app was first seen with is not new. Anything else is, through the 24 hours after the hour of its first trace.
-NOVELTIES = """
+NOVELTIES = f"""
     SELECT app, novelty, first_hour + INTERVAL 25 HOUR AS new_until
     FROM (
         SELECT app, novelty, min(hour) AS first_hour, min(first_hour) OVER (PARTITION BY app) AS app_began
         FROM gold.request_hourly_versions FINAL
-        ARRAY JOIN [('prompt', toString(prompt_version)), ('model', toString(model))] AS novelty
-        WHERE project = {project:String} AND (notEmpty(model) OR notEmpty(prompt_version))
+        ARRAY JOIN {TRAITS} AS novelty
+        WHERE project = {{project:String}} AND (notEmpty(model) OR notEmpty(prompt_version))
         GROUP BY app, novelty
     )
-    WHERE first_hour > app_began AND notEmpty(novelty.2) AND new_until > {covers_from:DateTime64(6, 'UTC')}
+    WHERE first_hour > app_began AND notEmpty(novelty.2) AND new_until > {{covers_from:DateTime64(6, 'UTC')}}
 """
 
 # Traces with a model call that have changed since the last run, or that were not complete then.
@@ -45,10 +47,7 @@ DECIDE = f"""
         SELECT
             trace_id,
             start_time,
-            arrayExists(
-                new -> start_time < new.2 AND new.1 IN (('prompt', toString(prompt_version)), ('model', toString(model))),
-                novelties.news
-            ) AS is_new,
+            arrayExists(new -> start_time < new.2 AND has({TRAITS}, new.1), novelties.news) AS is_new,
             greatest(
                 ({{sample_rate:Float64}}, 'random'),
                 ({{new_version_rate:Float64}} * is_new, 'new_version'),

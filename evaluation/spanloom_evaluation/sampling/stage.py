@@ -43,7 +43,7 @@ def _judged_projects(control: Engine) -> dict[str, datetime]:
     """With the start of the earliest trace that one of their judges covers."""
     earliest = select(versions.c.project, func.min(versions.c.covers_from)).filter_by(state="active")
     with control.connect() as connection:
-        return {project: first for project, first in connection.execute(earliest.group_by(versions.c.project))}
+        return dict(connection.execute(earliest.group_by(versions.c.project)).all())
 
 
 def _sample(stores: Stores, project: Project, covers_from: datetime) -> None:

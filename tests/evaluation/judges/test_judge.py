@@ -126,7 +126,7 @@ def test_the_environments_key_never_goes_to_a_given_address(server, monkeypatch)
         assert not elsewhere.calls
 
 
-@pytest.mark.parametrize("model", ["ollama/qwen3", "bedrock/claude", "openai/../x", "openai/responses/x", "gpt-5"])
+@pytest.mark.parametrize("model", ["ollama/qwen3", "bedrock/claude", "openai/../x", "openai/responses/x"])
 def test_a_projects_admin_is_held_to_hosted_providers(model):
     check_endpoint(model, Endpoint())
     with pytest.raises(InvalidInputError, match="whole platform"):
