@@ -64,13 +64,17 @@ class Datasets(Manager):
 
     def create(self, name: str, description: str | None = None) -> Dataset:
         """Make an empty dataset, or describe one that exists."""
-        return Dataset(**self._mutate("saveDataset", DATASET, name=("String!", name), description=("String", description)))
+        return Dataset(
+            **self._mutate("saveDataset", DATASET, name=("String!", name), description=("String", description))
+        )
 
     def get(self, name: str, version: int | None = None) -> Dataset:
         """By default as of its latest version."""
         found = self._query("dataset", DATASET, name=("String!", name), version=("Int", version))
         if found is None:
-            raise InvalidInputError(f"There is no dataset named {name!r}{f' with version {version}' if version else ''}.")
+            raise InvalidInputError(
+                f"There is no dataset named {name!r}{f' with version {version}' if version else ''}."
+            )
         return Dataset(**found)
 
     def names(self) -> list[str]:
@@ -91,7 +95,9 @@ class Datasets(Manager):
     def items(self, name: str, version: int | None = None, *, tag: str | None = None) -> list[DatasetItem]:
         """Those of a version, by default the latest, or only those with a tag."""
         number = self.get(name, version).version  # so that all pages are of one version
-        nodes = self._pages("datasetItems", ITEM, dataset=("String!", name), version=("Int", number), tag=("String", tag))
+        nodes = self._pages(
+            "datasetItems", ITEM, dataset=("String!", name), version=("Int", number), tag=("String", tag)
+        )
         return [DatasetItem(**node) for node in nodes]
 
     def add(self, name: str, items: Iterable[DatasetItem | Mapping[str, Any]]) -> DatasetChange:
@@ -208,7 +214,7 @@ def _listed(values: str | Iterable[str]) -> list[str]:
     return [values] if isinstance(values, str) else list(values)
 
 
-def _inputs(items: Iterable[DatasetItem | Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+def with_ids(items: Iterable[DatasetItem | Mapping[str, Any]]) -> Iterator[DatasetItem]:
     """Ids are given and compared here, since no one request need see all the items."""
     known = [each.name for each in fields(DatasetItem)]
     ids = ItemIds()
@@ -221,7 +227,12 @@ def _inputs(items: Iterable[DatasetItem | Mapping[str, Any]]) -> Iterator[dict[s
         item_id = ids.next(item.input, item.documents, item.metadata or {}) if item.id is None else str(item.id)
         if (earlier := numbers.setdefault(item_id, number)) != number:
             raise InvalidInputError(f"Item {number}: the id {item_id!r} is also that of item {earlier}.")
-        values = vars(item) | {"id": item_id}
+        yield replace(item, id=item_id, metadata=item.metadata or {})
+
+
+def _inputs(items: Iterable[DatasetItem | Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+    for item in with_ids(items):
+        values = dict(vars(item))
         values["traceId"] = values.pop("trace_id")
         yield values
 

@@ -156,7 +156,7 @@ def _prompt(platform: Platform, reference: str) -> Prompt:
     prompts = Prompts(platform.client, platform.project)
     if which.isdecimal():
         return prompts.get(name, version=int(which))
-    return prompts.get(name, label=which) if which else prompts.get(name)
+    return prompts.get(name, which or None)
 
 
 def _evaluator(name: str) -> Any:

@@ -69,7 +69,9 @@ def start_experiment(control: Engine, project: str, plan: Plan, author: str) -> 
     alike = select(experiments).filter_by(**work).order_by(experiments.c.number.desc()).limit(1)
     with control.begin() as connection:
         same = connection.execute(alike.filter_by(name=name)).one_or_none()
-        if same and (same.finished_at is None or (plan.reuse and not _has_incomplete(connection, same.number))):
+        if same and (
+            same.finished_at is None or (plan.reuse and _complete(connection, same.number) >= plan.item_count)
+        ):
             return _by_number(connection, same.number)
         lender = connection.scalar(alike.where(experiments.c.finished_at.is_not(None))) if plan.reuse else None
         new = experiments.insert().values(
@@ -150,9 +152,9 @@ def _by_number(connection: Connection, number: int) -> Experiment:
     return Experiment(**connection.execute(_experiments().where(experiments.c.number == number)).one()._asdict())
 
 
-def _has_incomplete(connection: Connection, number: int) -> bool:
-    incomplete = select(experiment_results.c.item_id).filter_by(experiment=number, complete=False)
-    return connection.scalar(incomplete.limit(1)) is not None
+def _complete(connection: Connection, number: int) -> int:
+    complete = select(func.count()).select_from(experiment_results).filter_by(experiment=number, complete=True)
+    return connection.execute(complete).scalar_one()
 
 
 def _borrow_results(connection: Connection, lender: int, borrower: int) -> None:

@@ -20,6 +20,8 @@ RESULTS = """query($id: ID!, $withText: Boolean!, $after: String, $project: Stri
     experimentResults(id: $id, withText: $withText, first: 1000, after: $after, project: $project) {
         nodes { id tags output error scores { evaluator value reason } costUsd latencyMs complete }
         pageInfo { hasNextPage endCursor } } }"""
+FREEZE = """mutation($name: String!, $version: Int, $project: String) {
+    freezeDataset(name: $name, version: $version, project: $project) { version createdAt } }"""
 START = f"""mutation($plan: ExperimentInput!, $project: String) {{
     startExperiment(plan: $plan, project: $project) {{ {EXPERIMENT} }} }}"""
 RECORD = """mutation($id: ID!, $results: [ExperimentResultInput!]!, $project: String) {
@@ -70,6 +72,11 @@ class Platform:
             page = self._about(experiment, RESULTS, withText=with_text, after=after)
             yield from map(_result, page["nodes"])
             after, has_more = page["pageInfo"]["endCursor"], page["pageInfo"]["hasNextPage"]
+
+    def freeze(self, dataset: str, version: int | None) -> tuple[int, str]:
+        """The version's number, and when it was made."""
+        frozen = self._ask(FREEZE, name=dataset, version=version)
+        return frozen["version"], frozen["createdAt"]
 
     def start(self, plan: dict[str, Any]) -> Experiment:
         return dict(self._ask(START, plan=plan))

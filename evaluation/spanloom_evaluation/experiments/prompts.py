@@ -80,12 +80,13 @@ class PromptTarget:
 def messages_for(prompt: Prompt, item: DatasetItem) -> list[dict[str, Any]]:
     """An object fills variables by its keys. Text fills the one variable that is left, or else is the user's turn."""
     known = item.metadata | (dict.fromkeys(DOCUMENT_VARIABLES, "\n\n".join(item.documents)) if item.documents else {})
+    known["history"] = history_of(item)
     is_placed = isinstance(item.input, dict) and not item.input.keys().isdisjoint(prompt.variables)
     if is_placed:
         known |= item.input
     elif len(unfilled := [name for name in prompt.variables if name not in known]) == 1:
         known[unfilled[0]], is_placed = item.input, True
-    rendered = prompt.render(**{name: known[name] for name in prompt.variables if name in known})
+    rendered = prompt.render(known)
     if isinstance(rendered, str):
         messages = [{"role": "user" if is_placed else "system", "content": rendered}]
     else:

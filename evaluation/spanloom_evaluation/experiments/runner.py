@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -75,48 +75,33 @@ def run_experiment(
     chosen, pinned = _target(target, version), pin_evaluators(evaluators)
     name = name or re.sub(r"[^\w./-]+", "-", chosen.name)[:MAX_NAME_LENGTH].strip("./-") or "experiment"
     with ExitStack() as stack:
-        platform = None
+        platform = Platform(client, project) if client else None
         if isinstance(dataset, str):
-            platform = stack.enter_context(Platform(client, project))
+            platform = platform or stack.enter_context(Platform(project=project))
             items = stored_items(platform, dataset, dataset_version)
         else:
-            platform = Platform(client, project) if client else None
             items = local_items(dataset)
         versions = {each.name: each.version for each in pinned}
         run = Run(name=name, items=[], evaluators=versions, dataset_version=items.label)
-
-        done: dict[str, ItemResult] = {}
-        uploads = None
-        if platform:
-            experiment = platform.start(_plan(run, chosen, items, cache))
-            done = {result.id: result for result in platform.results(experiment, with_text=True) if result.complete}
-            run.experiment_id, uploads = experiment["id"], Uploads(platform, experiment)
-
         # Outputs that nothing vouches for serve only to resume this very run.
         scope = chosen.fingerprint if chosen.pinned else digest(chosen.fingerprint, name, items.label)
         kept = stack.enter_context(closing(Cache(default_folder() if cache else None, scope)))
-        waiting = [item for item in items.all if item.id not in done]
-        if waiting:
-            chosen.prepare()
-        trials = Trials(chosen, pinned, kept, Calls(timeout))
-        in_log = not sys.stderr.isatty()
-        counts = {"total": len(items.all), "initial": len(items.all) - len(waiting)}
-        with (
-            tqdm(
-                desc=visible(name), unit="item", disable=not progress, mininterval=10 if in_log else 0.1, **counts
-            ) as bar,
-            closing(_run_all(trials, waiting, concurrency)) as results,
-        ):
-            for item, result in results:
-                done[item.id] = result
+        uploads = Uploads(platform, _plan(run, chosen, items, cache)) if platform else None
+
+        done = uploads.complete_results() if uploads else {}
+        waiting = {item_id: item for item_id, item in items.by_id.items() if item_id not in done}
+        results = _run_all(Trials(chosen, pinned, kept, Calls(timeout)), waiting, concurrency)
+        with closing(results), _bar(name, len(items.by_id), len(waiting), progress) as bar:
+            for result in results:
+                done[result.id] = result
                 if uploads:
-                    uploads.add(item, result)
+                    uploads.add(waiting[result.id], result)
                 bar.update()
-        run.items = [done[item.id] for item in items.all]
+
+        run.items = [done[item_id] for item_id in items.by_id]
+        run.experiment_id = uploads.finish() if uploads else None
         if output:
             write_run(run, output)
-        if uploads:
-            uploads.finish()
         if not chosen.pinned:
             kept.clear()
     if progress:
@@ -139,23 +124,30 @@ def _plan(run: Run, target: Target, items: Items, cache: bool) -> dict[str, Any]
         else token_hex(),
         "evaluators": [{"name": name, "version": version} for name, version in run.evaluators.items()],
         "datasetLabel": items.label,
-        "itemCount": len(items.all),
+        "itemCount": len(items.by_id),
         "dataset": items.dataset,
         "datasetVersion": items.version,
         "reuse": target.pinned,
     }
 
 
-def _run_all(
-    trials: Trials, items: Sequence[DatasetItem], concurrency: int
-) -> Generator[tuple[DatasetItem, ItemResult], None, None]:
+def _run_all(trials: Trials, items: Mapping[str, DatasetItem], concurrency: int) -> Generator[ItemResult, None, None]:
+    if items:
+        trials.target.prepare()
     with ThreadPoolExecutor(concurrency) as pool:
         try:
-            futures = {pool.submit(trials.run, item): item for item in items}
-            yield from ((futures[future], future.result()) for future in as_completed(futures))
+            futures = [pool.submit(trials.run, item_id, item) for item_id, item in items.items()]
+            yield from (future.result() for future in as_completed(futures))
         finally:  # on an interrupt, pay for nothing more
             pool.shutdown(wait=False, cancel_futures=True)
             trials.calls.stop()
+
+
+def _bar(name: str, total: int, waiting: int, shown: bool) -> tqdm[Any]:
+    seconds = 0.1 if sys.stderr.isatty() else 10  # a log keeps every update
+    return tqdm(
+        desc=visible(name), unit="item", total=total, initial=total - waiting, mininterval=seconds, disable=not shown
+    )
 
 
 def _report(run: Run) -> None:

@@ -29,10 +29,10 @@ class Trials:
     cache: Cache
     calls: Calls
 
-    def run(self, item: DatasetItem) -> ItemResult:
-        result = ItemResult(id=item.id, tags=item.tags)
+    def run(self, item_id: str, item: DatasetItem) -> ItemResult:
+        result = ItemResult(id=item_id, tags=item.tags)
         # With the id, so that items which repeat an input on purpose are each sampled.
-        key = digest(item.id, item.input, item.documents, item.metadata)
+        key = digest(item_id, item.input, item.documents, item.metadata)
         output = self.cache.get(key, Output)
         if output is None:
             own_copy, started = deepcopy(item), time.perf_counter()

@@ -8,7 +8,7 @@ from typing import Any
 
 from spanloom import DatasetItem, UnavailableError
 from spanloom_core.experiments.results import ItemResult
-from spanloom_evaluation.experiments.platform import Experiment, Platform
+from spanloom_evaluation.experiments.platform import Platform
 from spanloom_evaluation.experiments.targets import as_text
 
 BATCH_RESULTS = 500
@@ -20,12 +20,17 @@ MAX_DEPTH = 40
 
 
 class Uploads:
-    def __init__(self, platform: Platform, experiment: Experiment) -> None:
+    def __init__(self, platform: Platform, plan: dict[str, Any]) -> None:
         self._platform = platform
-        self._experiment = experiment
+        self._experiment = platform.start(plan)
         self._batch: list[dict[str, Any]] = []
         self._bytes = 0
         self._sent_at = time.monotonic()
+
+    def complete_results(self) -> dict[str, ItemResult]:
+        """Those that the platform has already, from an interrupted run or from a finished one that it may reuse."""
+        stored = self._platform.results(self._experiment, with_text=True)
+        return {result.id: result for result in stored if result.complete}
 
     def add(self, item: DatasetItem, result: ItemResult) -> None:
         entry = _entry(result)
@@ -37,10 +42,12 @@ class Uploads:
         if is_full or time.monotonic() - self._sent_at >= BATCH_SECONDS:
             self._send()
 
-    def finish(self) -> None:
+    def finish(self) -> str:
+        """Returns the experiment's id."""
         if self._batch:
             self._send()
         self._platform.finish(self._experiment)
+        return str(self._experiment["id"])
 
     def _send(self) -> None:
         for wait in (*RETRY_WAITS, None):
