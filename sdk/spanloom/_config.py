@@ -58,6 +58,10 @@ def current_config(url: str | None = None, key: str | None = None, *, local_key:
     return replace(config, url=local_url, key=config.key or local.get(local_key))
 
 
+def metadata_only_is_forced() -> bool:
+    return os.environ.get("SPANLOOM_METADATA_ONLY", "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
 def _address(url: str | None) -> str | None:
     return (url or "").strip().rstrip("/").removesuffix("/graphql").removesuffix("/v1/traces") or None
 

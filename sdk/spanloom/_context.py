@@ -142,6 +142,10 @@ def stamp(span: Span, parent_context: Context | None) -> None:
         span.set_attributes(attributes)
 
 
+def current_user() -> str | None:
+    return _attributes_of(otel_context.get_current()).get("spanloom.user")
+
+
 def _attributes_of(source: Context) -> dict[str, Any]:
     attributes: Any = source.get(_ATTRIBUTES)
     return attributes or {}

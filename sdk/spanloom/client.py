@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from datetime import date
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import httpx
+import msgspec
 
+from spanloom import _documents
 from spanloom._config import NO_KEY, current_config
 from spanloom._quiet import untraced
 from spanloom.client_errors import ERRORS_BY_CODE, ApiError, InvalidInputError, UnauthenticatedError, UnavailableError
+from spanloom.results import Dimension, Regression, Trace, TraceFilter, TraceSummary, UsageRow
 
+_PAGE_SIZE = 100
 TIMEOUT = 180  # seconds; longer than the platform takes to refuse a slow query or a redaction policy
 
 
@@ -47,7 +52,7 @@ class Client:
         self._url = url.strip().rstrip("/").removesuffix("/graphql") + "/graphql"
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._owns_http = http is None
-        self._http = http or httpx.Client(timeout=timeout)
+        self._http = http or new_http(url, timeout)
 
     def query(self, document: str, /, **variables: Any) -> dict[str, Any]:
         """Run a query or a mutation and return its data. Raises an ApiError if any part of it fails.
@@ -63,6 +68,42 @@ class Client:
         except (httpx.RequestError, httpx.InvalidURL) as error:
             raise UnavailableError(f"No answer from {self._url} ({type(error).__name__}).") from error
         return self._data(reply)
+
+    def trace(self, id: str, *, project: str | None = None) -> Trace | None:
+        """One trace with all its spans, readable as soon as they are stored. None if there is no such trace."""
+        spans: list[Any] = []
+        after = None
+        while (found := self.query(_documents.TRACE, id=id, after=after, project=project)["trace"]) is not None:
+            spans += found["spans"]["nodes"]
+            if (after := _next_cursor(found["spans"])) is None:
+                return msgspec.convert(found | {"spans": spans}, Trace)
+        return None
+
+    def traces(
+        self, *, limit: int | None = 100, project: str | None = None, **where: Unpack[TraceFilter]
+    ) -> list[TraceSummary]:
+        """The newest traces that meet every condition, as of the last model run. A `limit` of None gives them all."""
+        conditions = {re.sub("_(.)", lambda found: found[1].upper(), name): value for name, value in where.items()}
+        traces: list[TraceSummary] = []
+        after = None
+        while (wanted := _PAGE_SIZE if limit is None else min(_PAGE_SIZE, limit - len(traces))) > 0:
+            page = self.query(_documents.TRACES, where=conditions, first=wanted, after=after, project=project)["traces"]
+            traces += msgspec.convert(page["nodes"], list[TraceSummary])
+            if (after := _next_cursor(page)) is None:
+                break
+        return traces
+
+    def usage(
+        self, start: datetime, end: datetime, *, group_by: Sequence[Dimension] = (), project: str | None = None
+    ) -> list[UsageRow]:
+        """Tokens and cost of the spans that start in [start, end), as of the last model run."""
+        found = self.query(_documents.USAGE, start=start, end=end, groupBy=group_by, project=project)
+        return msgspec.convert(found["usage"], list[UsageRow])
+
+    def regressions(self, start: datetime, end: datetime, *, project: str | None = None) -> list[Regression]:
+        """Changes of prompt version or model in the window that made an app significantly worse."""
+        found = self.query(_documents.REGRESSIONS, start=start, end=end, project=project)
+        return msgspec.convert(found["regressions"], list[Regression])
 
     def close(self) -> None:
         if self._owns_http:
@@ -89,6 +130,16 @@ class Client:
                 return dict(data)
         kind = UnavailableError if reply.is_server_error else ApiError
         raise kind(f"{self._url} answered with status {reply.status_code}, and not in GraphQL.")
+
+
+def new_http(url: str, timeout: float) -> httpx.Client:
+    """A proxy from the environment is not used for this machine: it could not reach it, and would see the key."""
+    is_local = re.match(r"https?://(localhost|127\.[\d.]+|\[::1\])([:/]|$)", url.strip())
+    return httpx.Client(timeout=timeout, transport=httpx.HTTPTransport() if is_local else None)
+
+
+def _next_cursor(page: Mapping[str, Any]) -> str | None:
+    return page["pageInfo"]["endCursor"] if page["pageInfo"]["hasNextPage"] else None
 
 
 def _scalar(value: object) -> str:

@@ -31,7 +31,7 @@ LIVE = f"""query($project: String, $minutes: Int!) {{ modelledUntil(project: $pr
     live(minutes: $minutes, project: $project) {{ since asOf {REQUESTS} {USAGE}
         apps {{ app {REQUESTS} {USAGE} }} minutes {{ time requests {{ count failed }} }} }} }}"""
 HEALTH = f"""query($project: String, $start: DateTime!, $end: DateTime!) {{
-    gaps({WINDOW}) {{ minute reason count }}
+    gaps({WINDOW}) {{ minute reason count app }}
     canary(project: $project) {{ outcome detail sentAt }}
     open: incidents(open: true, first: 1000) {{ project title detail openedAt resolvedAt }}
     resolved: incidents(open: false) {{ project title detail openedAt resolvedAt }} }}"""

@@ -25,6 +25,9 @@ GAPS = {
     "BAD_LOG_RECORD": ("Bad log records", "Log records rejected from requests that were otherwise stored."),
     "DEAD_LETTER": ("Dead letters", "Kafka messages set aside. See spanloom dead-letters list."),
     "TEXT_WITHHELD": ("Text withheld", "Texts dropped as they could not be redacted. Their spans still count."),
+    "SDK_BUFFER_FULL": ("SDK buffer full", "Spans, scores and items lost in the app, in a burst or a long outage."),
+    "SDK_OVER_QUOTA": ("SDK over quota", "Spans and scores that the SDK dropped after a 429. Raise the quota."),
+    "SDK_REFUSED": ("SDK refused", "Spans, scores and items dropped for a wrong key, or as too large or malformed."),
 }
 
 
@@ -81,6 +84,7 @@ def _gaps(gaps: list[Json], period: Period) -> None:
             "Reason": GAPS[reason][0],
             "What it counts": GAPS[reason][1],
             "Count": formats.count(sum(gap["count"] for gap in own)),
+            "Apps": ", ".join(sorted({gap["app"] for gap in own if gap["app"]})),
             "First (UTC)": formats.moment(own[0]["minute"]),
             "Last (UTC)": formats.moment(own[-1]["minute"]),
         }

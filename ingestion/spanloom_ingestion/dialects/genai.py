@@ -11,6 +11,7 @@ from spanloom_ingestion.dialects.documents import to_documents
 from spanloom_ingestion.dialects.draft import Dialect, Draft
 from spanloom_ingestion.dialects.messages import Message, to_messages
 from spanloom_ingestion.dialects.payloads import take_input, take_output
+from spanloom_ingestion.dialects.usage import counts_of
 from spanloom_ingestion.dialects.values import Attributes, parse_json
 from spanloom_ingestion.model import Kind
 
@@ -27,6 +28,7 @@ MESSAGE_KEYS = ("gen_ai.system_instructions", "gen_ai.input.messages", "gen_ai.o
 _INPUT_KEYS = ("gen_ai.tool.call.arguments", "gen_ai.retrieval.query.text", "gen_ai.prompt")
 _OUTPUT_KEYS = ("gen_ai.tool.call.result", "gen_ai.completion")
 _DOCUMENTS = "gen_ai.retrieval.documents"
+_RAW_USAGE = "spanloom.usage"  # a provider's usage object, as the SDK passes it on
 
 
 class _TextPart(msgspec.Struct, gc=False, forbid_unknown_fields=True):
@@ -89,6 +91,9 @@ def _read(draft: Draft) -> None:
             draft.kind = "llm"
         elif "tool_name" in draft.fields:
             draft.kind = "tool"
+    if _RAW_USAGE in attributes and (counts := counts_of(parse_json(attributes[_RAW_USAGE]))):
+        draft.payload_counts.append(counts)
+        del attributes[_RAW_USAGE]
     sent, received = take_messages(draft, attributes)
     if sent:
         draft.input = sent

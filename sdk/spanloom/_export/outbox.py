@@ -1,0 +1,67 @@
+"""A sender for each process: a forked child has none of its parent's threads, and must not send its parent's spans."""
+
+from __future__ import annotations
+
+import multiprocessing
+import multiprocessing.util
+import os
+import signal
+import threading
+from collections.abc import Callable
+
+from spanloom._config import current_config
+from spanloom._export.buffer import Buffer
+from spanloom._export.encoding import Encoder
+from spanloom._export.sender import BATCH_BYTES, BATCH_RECORDS, Sender
+from spanloom._export.transport import Transport
+from spanloom._runtime import Record
+from spanloom.client import new_http
+
+_REQUEST_TIMEOUT = 30.0  # longer than the platform takes to say that a store is down
+
+
+class Outbox:
+    def __init__(self, encoder: Encoder, max_records: int, max_bytes: int, at_exit: Callable[[], object]) -> None:
+        self._encoder, self._max_records, self._max_bytes, self._at_exit = encoder, max_records, max_bytes, at_exit
+        self._senders: dict[int, Sender] = {}
+        self._url = current_config().url
+        new_http(self._url, _REQUEST_TIMEOUT).close()  # httpx's late imports happen now, not in a thread during a fork
+
+    def prepare(self) -> Sender:
+        return self._senders.get(os.getpid()) or self._start()
+
+    def put(self, record: Record) -> None:
+        self.prepare().put(record)
+
+    @property
+    def sender(self) -> Sender | None:
+        """None in a process that has recorded nothing."""
+        return self._senders.get(os.getpid())
+
+    def _start(self) -> Sender:
+        new = Sender(
+            Buffer(self._max_records, self._max_bytes),
+            Transport(lambda: new_http(self._url, _REQUEST_TIMEOUT), self._encoder),
+            min(BATCH_RECORDS, self._max_records // 2),
+            min(BATCH_BYTES, self._max_bytes // 2),
+        )
+        sender = self._senders.setdefault(os.getpid(), new)  # needs no lock, which a fork could leave held
+        if sender is new:
+            sender.start()
+            if multiprocessing.parent_process() is not None:
+                self._watch_for_end_of_child()
+        return sender
+
+    def _watch_for_end_of_child(self) -> None:
+        """multiprocessing's children skip `atexit`, and a pool ends its workers with SIGTERM."""
+        multiprocessing.util.Finalize(None, self._at_exit, exitpriority=0)
+        may_handle = threading.current_thread() is threading.main_thread()
+        if may_handle and multiprocessing.current_process().daemon and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, self._flush_and_die)
+
+    def _flush_and_die(self, number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        try:
+            self._at_exit()
+        finally:
+            signal.raise_signal(number)

@@ -1,0 +1,103 @@
+"""The SDK's place in OpenTelemetry: a span processor, on the application's tracer provider or on a new one."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import weakref
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+
+from spanloom import _runtime, _setup
+from spanloom._context import stamp
+from spanloom._quiet import note_fault
+from spanloom._runtime import Record
+
+_SPAN_BYTES = 2_500  # a span's own objects
+_ENTRY_BYTES = 100
+_MAX_ATTRIBUTES = 10_000  # some libraries flatten a chat into attributes, and OpenTelemetry keeps only 128
+
+_joined: weakref.WeakSet[TracerProvider] = weakref.WeakSet()
+_private: TracerProvider | None = None
+
+
+class Processor(SpanProcessor):
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        try:
+            stamp(span, parent_context)
+            if destination := _runtime.destination:
+                destination.prepare()
+        except Exception as error:
+            note_fault(error)
+
+    def on_end(self, span: ReadableSpan) -> None:
+        try:
+            if (destination := _runtime.destination) and span.context.trace_flags.sampled:
+                destination.put(Record("span", span, _size_of_span(span), span.end_time or 0))
+        except Exception as error:
+            note_fault(error)
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        return not _setup.flush(timeout_millis / 1000).unsent
+
+    def shutdown(self) -> None:
+        _setup.finish()
+
+
+class _UnseededIds(RandomIdGenerator):
+    """OpenTelemetry's own draws on `random`, so an app that seeds it would repeat its ids and overwrite its traces."""
+
+    def generate_span_id(self) -> int:
+        return secrets.randbits(64) or 1
+
+    def generate_trace_id(self) -> int:
+        return secrets.randbits(128) or 1
+
+
+def join_provider(given: trace.TracerProvider | None, resource: Mapping[str, Any]) -> TracerProvider:
+    """Another vendor's provider takes no processors, so beside one of those the SDK keeps its own."""
+    global _private
+    provider = given or trace.get_tracer_provider()
+    if not isinstance(provider, TracerProvider):
+        is_unset = isinstance(provider, trace.ProxyTracerProvider)
+        provider = _private = _private or _new_provider(resource)
+        if is_unset:
+            trace.set_tracer_provider(provider)
+    if provider not in _joined:
+        _joined.add(provider)
+        provider.add_span_processor(Processor())
+    _runtime.tracer = provider.get_tracer(_runtime.SCOPE)
+    return provider
+
+
+def _new_provider(resource: Mapping[str, Any]) -> TracerProvider:
+    has_limit = "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT" in os.environ or "OTEL_ATTRIBUTE_COUNT_LIMIT" in os.environ
+    return TracerProvider(
+        resource=Resource.create(resource),
+        id_generator=_UnseededIds(),
+        span_limits=SpanLimits(max_span_attributes=None if has_limit else _MAX_ATTRIBUTES),
+    )
+
+
+def _size_of_span(span: ReadableSpan) -> int:
+    attributes: Any = span.attributes
+    size = _SPAN_BYTES + len(span.name) + len(span.status.description or "") + _size(attributes.copy().values())
+    for part in (*span.events, *span.links):
+        size += _ENTRY_BYTES * 5 + _size((part.attributes or {}).values())
+    return size
+
+
+def _size(values: Iterable[Any]) -> int:
+    size = 0
+    for value in values:
+        kind = type(value)
+        if kind is tuple or kind is dict:
+            size += _size(value.values() if kind is dict else value)
+        size += _ENTRY_BYTES + value.__sizeof__()
+    return size

@@ -1,0 +1,124 @@
+"""One attempt to hand something to the platform, and what came of it."""
+
+from __future__ import annotations
+
+import encodings.idna  # noqa: F401  sockets load it late, and a fork during an import can hang the child
+import gzip
+from collections.abc import Callable
+from datetime import UTC, datetime
+from enum import Enum, auto
+from http import HTTPStatus
+from typing import Any
+
+import httpx
+
+from spanloom._capture import CapturedItem
+from spanloom._config import Config
+from spanloom._documents import CAPTURE, REPORT_DROPS
+from spanloom._export.buffer import Counts
+from spanloom._export.encoding import Encoder
+from spanloom._quiet import warn_once
+from spanloom._runtime import Record
+from spanloom.client import Client
+from spanloom.client_errors import ApiError, InvalidInputError, QueryTimeoutError, UnavailableError
+
+_LONGEST_PAUSE = 30.0
+_OUTAGES = (408, 502, 503, 504)
+
+
+class Outcome(Enum):
+    SENT = auto()
+    UNREACHABLE = auto()  # nothing listens there, or there is no key
+    OUTAGE = auto()
+    OVER_QUOTA = auto()
+    UNFIT = auto()  # too large or malformed, though a part of it may do
+    REFUSED = auto()
+
+
+class Transport:
+    def __init__(self, new_http: Callable[[], httpx.Client], encoder: Encoder) -> None:
+        self._new_http, self._encoder = new_http, encoder
+        self._http: httpx.Client | None = None
+        self.retry_after = 0.0  # seconds, as the last answer asked
+        self.refused = 0  # of the records that were last sent, though the rest were taken
+
+    def send(self, config: Config, records: list[Record]) -> Outcome:
+        """The records are of one kind."""
+        self.refused = 0
+        contents = [record.content for record in records]
+        if records[0].kind == "item":
+            return self._capture(config, contents)
+        if records[0].kind == "score":
+            return self._post(config, "logs", lambda: self._encoder.scores(contents))
+        return self._post(config, "traces", lambda: self._encoder.spans(contents))
+
+    def report_drops(self, config: Config, report_id: str, counts: Counts) -> Outcome:
+        drops = [
+            {"minute": datetime.fromtimestamp(minute * 60, UTC), "reason": reason.value, "count": count}
+            for (minute, reason), count in counts.items()
+        ]
+        return self._mutate(config, REPORT_DROPS, id=report_id, app=self._encoder.app, drops=drops)[0]
+
+    def close(self) -> None:
+        if self._http:
+            self._http.close()
+
+    def _connection(self) -> httpx.Client:
+        self._http = self._http or self._new_http()
+        return self._http
+
+    def _post(self, config: Config, signal: str, encode: Callable[[], bytes]) -> Outcome:
+        if config.key is None:
+            return Outcome.UNREACHABLE
+        headers = {
+            "Authorization": f"Bearer {config.key}",
+            "Content-Type": "application/x-protobuf",
+            "Content-Encoding": "gzip",
+        }
+        body = gzip.compress(encode(), compresslevel=1)
+        try:
+            reply = self._connection().post(f"{config.url}/v1/{signal}", content=body, headers=headers)
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            return _outcome_of(error)
+        asked = reply.headers.get("Retry-After", "")
+        self.retry_after = min(float(asked), _LONGEST_PAUSE) if asked.isdecimal() else 0.0
+        if reply.is_success:
+            return Outcome.SENT
+        if reply.status_code in _OUTAGES:
+            return Outcome.OUTAGE
+        if reply.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+            return Outcome.OVER_QUOTA
+        if reply.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            return Outcome.UNFIT
+        warn_once(f"Spanloom answered {reply.status_code}, so telemetry is being dropped. Check the address and key.")
+        return Outcome.REFUSED
+
+    def _capture(self, config: Config, items: list[CapturedItem]) -> Outcome:
+        app = self._encoder.app
+        inputs = [
+            item.fields
+            | {"dataset": item.dataset, "app": app, "traceId": item.trace_id, "userId": item.user, "at": item.at}
+            for item in items
+        ]
+        outcome, answer = self._mutate(config, CAPTURE, items=inputs)
+        self.refused = answer.get("captureDatasetItems", 0)
+        if self.refused or outcome is Outcome.REFUSED:
+            warn_once("Spanloom refused captured dataset items. Check the key, the dataset's name and their size.")
+        return outcome
+
+    def _mutate(self, config: Config, document: str, **variables: Any) -> tuple[Outcome, dict[str, Any]]:
+        if config.key is None:
+            return Outcome.UNREACHABLE, {}
+        try:
+            return Outcome.SENT, Client(config.url, config.key, http=self._connection()).query(document, **variables)
+        except (UnavailableError, QueryTimeoutError) as error:
+            return _outcome_of(error.__cause__), {}
+        except ApiError as error:
+            return Outcome.UNFIT if isinstance(error, InvalidInputError) else Outcome.REFUSED, {}
+
+
+def _outcome_of(error: BaseException | None) -> Outcome:
+    if isinstance(error, httpx.InvalidURL | httpx.UnsupportedProtocol | httpx.LocalProtocolError):
+        warn_once("Spanloom's address or key is malformed. An address begins with http:// or https://.")
+        return Outcome.UNREACHABLE
+    return Outcome.UNREACHABLE if isinstance(error, httpx.ConnectError) else Outcome.OUTAGE

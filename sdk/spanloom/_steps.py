@@ -1,0 +1,256 @@
+"""Steps: spans for model calls, retrievals, tools, agents and anything else."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import TracebackType
+from typing import Any, Self, TypedDict, Unpack
+
+from opentelemetry import context as otel_context
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.trace import StatusCode
+
+from spanloom import _runtime
+from spanloom._context import leave
+from spanloom._conventions import CONVENTIONS, DETAILS, OPERATION, PROVIDER, RAW_USAGE, REQUEST_MODEL, Kind, Writer
+from spanloom._quiet import note_fault, silently, warn_once
+from spanloom._values import Copier, snapshot, to_json
+
+_STEP = otel_context.create_key("spanloom-step")
+
+
+class Details(TypedDict, total=False):
+    model: str | None
+    provider: str | None
+    response_id: str | None
+    finish_reason: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    reasoning_tokens: int | None
+
+
+class Step:
+    """One span, for use once in a `with` or `async with` block. None of its methods raises."""
+
+    span: trace.Span = trace.INVALID_SPAN  # OpenTelemetry's, once the block is entered
+
+    _is_open = False
+    _has_output = False
+    _chunks: list[Any] | None = None
+    _outer: Context | None = None
+    _inner: Context | None = None
+
+    def __init__(
+        self, kind: Kind, name: str | None, input: object = None, model: str | None = None, provider: str | None = None
+    ) -> None:
+        self._convention = CONVENTIONS[kind]
+        self._name, self._input, self._model, self._provider = name, input, model, provider
+        self._attributes: dict[str, Any] = {}  # set together at the end, which costs less
+
+    @property
+    def trace_id(self) -> str | None:
+        """For `feedback`, `score` and `Client.trace`. None while nothing is traced."""
+        return _trace_id(self.span)
+
+    @property
+    def span_id(self) -> str | None:
+        ids = self.span.get_span_context()
+        return trace.format_span_id(ids.span_id) if ids.is_valid else None
+
+    def record(
+        self,
+        *,
+        input: object = None,
+        output: object = None,
+        usage: object = None,
+        attributes: Mapping[str, object] | None = None,
+        **details: Unpack[Details],
+    ) -> None:
+        """Add to the step. Values are copied at once, and None leaves one as it was.
+
+        Args:
+            input: Messages, a query or arguments.
+            output: An answer, documents or a result. A provider's whole response also gives its usage, model and id.
+            usage: A usage object of OpenAI, Anthropic, Gemini or Bedrock, as it came.
+            attributes: Any other attributes for the span.
+            details: Of a model call. `input_tokens` includes cached ones, and `output_tokens` reasoning.
+        """
+        if not self._is_open:
+            return
+        try:
+            if output is not None and self._convention.is_model_call and type(output) is not str:
+                self._read_response(output)
+            for name, value in details.items():
+                if name not in DETAILS:
+                    warn_once(f"Spanloom ignores the unknown argument {name} of record().")
+                elif value is not None:
+                    plain = value if type(value) is int or type(value) is str else snapshot(value)
+                    self._attributes[DETAILS[name]] = (plain,) if name == "finish_reason" else plain
+            if usage is not None:
+                self._attributes[RAW_USAGE] = to_json(snapshot(usage))
+            if attributes:
+                self._attributes |= snapshot(attributes)
+            if input is not None:
+                self._write(self._convention.write_input, input)
+            if output is not None:
+                self._has_output = True
+                self._write(self._convention.write_output, output)
+        except Exception as error:
+            note_fault(error)
+
+    def append(self, chunk: object) -> None:
+        """Add a piece of streamed output. Pieces of text are joined, and what has come counts if the stream is left."""
+        if not self._is_open:
+            return
+        try:
+            if self._convention.is_model_call and type(chunk) is not str:
+                self._read_response(chunk)
+            if _runtime.metadata_only:
+                return
+            if self._chunks is None:
+                self._chunks, self._copier = [], Copier()
+            if not self._copier.is_spent:
+                self._chunks.append(self._copier.copy(chunk))
+        except Exception as error:
+            note_fault(error)
+
+    def __enter__(self) -> Self:
+        self._outer = otel_context.get_current()
+        self._inner = self._start(self._outer)
+        otel_context.attach(self._inner)
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if self._inner is not None and self._outer is not None:
+            leave(self._inner, self._outer, kind is GeneratorExit)
+        self._inner = self._outer = None
+        self._end(error)
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.__exit__(kind, error, traceback)
+
+    def _start(self, parent: Context) -> Context:
+        """Gives the context in which the step's work runs."""
+        try:
+            convention = self._convention
+            attributes = {OPERATION: convention.operation} if convention.operation else {}
+            name = str(self._name or f"{convention.operation} {self._model or ''}".rstrip())
+            if convention.name_key:
+                attributes[convention.name_key] = name
+            if self._model:
+                attributes[REQUEST_MODEL] = self._model
+            if self._provider:
+                attributes[PROVIDER] = self._provider
+            self.span = _runtime.tracer.start_span(name, parent, convention.span_kind, attributes)
+            self._is_open = self.span.is_recording()
+            if self._input is not None:
+                self.record(input=self._input)
+                self._input = None
+            return otel_context.set_value(_STEP, self, trace.set_span_in_context(self.span, parent))
+        except Exception as error:
+            note_fault(error)
+            return parent
+
+    def _end(self, error: BaseException | None = None) -> None:
+        if not self._is_open:
+            return
+        self._is_open = False
+        if isinstance(error, Exception):  # being closed, cancelled or interrupted is no failure
+            self._fail(error)
+        try:
+            if self._chunks and not self._has_output:
+                self._write_chunks(self._chunks)
+            if self._attributes:
+                self.span.set_attributes(self._attributes)
+            self.span.end()
+        except Exception as fault:
+            note_fault(fault)
+
+    def _fail(self, error: Exception) -> None:
+        self._attributes["error.type"] = type(error).__qualname__
+        with silently():
+            self.span.set_status(StatusCode.ERROR)
+            if not _runtime.metadata_only:
+                self.span.record_exception(error)
+                self.span.set_status(StatusCode.ERROR, f"{type(error).__name__}: {error}")
+
+    def _write(self, writer: Writer | None, value: object) -> None:
+        if writer and not _runtime.metadata_only:
+            key, text = writer(Copier().copy(value))
+            self._attributes[key] = text
+
+    def _write_chunks(self, chunks: list[Any]) -> None:
+        if all(type(chunk) is str for chunk in chunks):
+            self._write(self._convention.write_output, "".join(chunks))
+        elif self._convention.is_model_call:
+            self._attributes["gen_ai.completion"] = to_json(chunks)  # the platform assembles providers' chunks
+        else:
+            self._write(self._convention.write_output, chunks)
+
+    def _read_response(self, response: object) -> None:
+        """Only what reports usage is taken for a provider's response: an answer may have an `id` of its own."""
+        with silently():
+            field: Any = response.get if isinstance(response, dict) else lambda name: getattr(response, name, None)
+            if (usage := field("usage") or field("usage_metadata")) is not None:
+                self._attributes[RAW_USAGE] = to_json(snapshot(usage))
+                for name, key in (("model", DETAILS["model"]), ("id", DETAILS["response_id"])):
+                    if isinstance(value := field(name), str):
+                        self._attributes[key] = value
+
+
+def llm(model: str | None = None, input: object = None, *, provider: str | None = None, name: str | None = None) -> Step:
+    """A call to a model. `input` is a prompt, or a list of messages in any provider's shape."""
+    return Step("llm", name, input, model, provider)
+
+
+def embedding(
+    model: str | None = None, input: object = None, *, provider: str | None = None, name: str | None = None
+) -> Step:
+    """A call to an embedding model. Vectors are not recorded."""
+    return Step("embedding", name, input, model, provider)
+
+
+def retrieval(name: str, input: object = None) -> Step:
+    """A search. `input` is the query, and the output is a list of documents."""
+    return Step("retrieval", name, input)
+
+
+def tool(name: str, input: object = None) -> Step:
+    """A tool's run. `input` is its arguments."""
+    return Step("tool", name, input)
+
+
+def agent(name: str, input: object = None) -> Step:
+    """An agent's run, around its model calls and tools."""
+    return Step("agent", name, input)
+
+
+def step(name: str, input: object = None) -> Step:
+    """Any other piece of work."""
+    return Step("step", name, input)
+
+
+def current_step() -> Step:
+    """The innermost step that is running. Outside any, one that records nothing."""
+    found = otel_context.get_value(_STEP)
+    return found if isinstance(found, Step) else Step("step", None)
+
+
+def current_trace_id() -> str | None:
+    """The id of the trace that is running, whichever library began it."""
+    return _trace_id(trace.get_current_span())
+
+
+def _trace_id(span: trace.Span) -> str | None:
+    ids = span.get_span_context()
+    return trace.format_trace_id(ids.trace_id) if ids.is_valid else None
