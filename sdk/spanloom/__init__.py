@@ -1,6 +1,11 @@
 """What applications import. It depends on none of the server's packages."""
 
+from spanloom._capture import capture
 from spanloom._context import context
+from spanloom._observe import observe
+from spanloom._scores import feedback, score
+from spanloom._setup import FlushReport, flush, init, shutdown
+from spanloom._steps import Step, agent, current_step, current_trace_id, embedding, llm, retrieval, step, tool
 from spanloom.client import Client
 from spanloom.client_errors import (
     ApiError,
@@ -20,6 +25,7 @@ __all__ = [
     "DatasetChange",
     "DatasetItem",
     "Datasets",
+    "FlushReport",
     "ForbiddenError",
     "InvalidInputError",
     "MissingVariableError",
@@ -27,8 +33,24 @@ __all__ = [
     "PromptUnavailableError",
     "Prompts",
     "QueryTimeoutError",
+    "Step",
     "UnauthenticatedError",
     "UnavailableError",
+    "agent",
+    "capture",
     "context",
+    "current_step",
+    "current_trace_id",
+    "embedding",
+    "feedback",
+    "flush",
     "get_prompt",
+    "init",
+    "llm",
+    "observe",
+    "retrieval",
+    "score",
+    "shutdown",
+    "step",
+    "tool",
 ]

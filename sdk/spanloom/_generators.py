@@ -49,7 +49,7 @@ class _Run:
 
     def start(self) -> None:
         with self:
-            otel_context.attach(self.step._start(self._context))
+            otel_context.attach(self.step._start(otel_context.get_current()))
         end_at_exit(self.step, Step._end)
 
     def note(self, item: object) -> None:

@@ -31,7 +31,9 @@ class Manager:
         paged = f"nodes {{ {selection} }} pageInfo {{ hasNextPage endCursor }}"
         info = {"hasNextPage": True, "endCursor": None}
         while info["hasNextPage"]:
-            page = self._query(field, paged, first=("Int!", PAGE_SIZE), after=("String", info["endCursor"]), **arguments)
+            page = self._query(
+                field, paged, first=("Int!", PAGE_SIZE), after=("String", info["endCursor"]), **arguments
+            )
             yield from page["nodes"]
             info = page["pageInfo"]
 

@@ -86,7 +86,9 @@ def init(
         resource = {name: str(value) for name, value in named.items() if value}
         provider = join_provider(tracer_provider, resource)
         if _session is None:
-            resource.setdefault("service.name", str(provider.resource.attributes.get("service.name", "unknown_service")))
+            resource.setdefault(
+                "service.name", str(provider.resource.attributes.get("service.name", "unknown_service"))
+            )
             outbox = Outbox(Encoder(resource, without_text), int(max_buffer_records), int(max_buffer_bytes), finish)
             _session = _Session(settings, outbox, exit_timeout)
         _session.exit_timeout = exit_timeout

@@ -208,7 +208,9 @@ class Step:
                         self._attributes[key] = value
 
 
-def llm(model: str | None = None, input: object = None, *, provider: str | None = None, name: str | None = None) -> Step:
+def llm(
+    model: str | None = None, input: object = None, *, provider: str | None = None, name: str | None = None
+) -> Step:
     """A call to a model. `input` is a prompt, or a list of messages in any provider's shape."""
     return Step("llm", name, input, model, provider)
 

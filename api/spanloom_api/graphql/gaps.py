@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from enum import Enum
+from typing import Annotated
 
 import strawberry
 
@@ -59,7 +60,13 @@ class GapQueries:
     @query(Permission.READ_FIGURES, "Refusals and drops, so that a gap in the figures can be told from a quiet period.")
     def gaps(self, call: Call, start: Start, end: End) -> list[Gap]:
         return [
-            Gap(project=gap.project, minute=gap.minute, reason=GapReason(gap.reason), count=BigInt(gap.count), app=gap.app)
+            Gap(
+                project=gap.project,
+                minute=gap.minute,
+                reason=GapReason(gap.reason),
+                count=BigInt(gap.count),
+                app=gap.app,
+            )
             for gap in core.find_gaps(call.stores.warehouse, call.scope, *window(start, end))
         ]
 

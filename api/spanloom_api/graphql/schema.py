@@ -23,7 +23,7 @@ from spanloom_api.graphql.experiment_comparison import ComparisonQueries
 from spanloom_api.graphql.experiments import ExperimentMutations, ExperimentQueries
 from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.feedback import FeedbackMutations
-from spanloom_api.graphql.gaps import GapQueries
+from spanloom_api.graphql.gaps import GapMutations, GapQueries
 from spanloom_api.graphql.guard import PERMISSION
 from spanloom_api.graphql.judges import JudgeMutations, JudgeQueries
 from spanloom_api.graphql.keys import KeyMutations, KeyQueries
@@ -77,6 +77,7 @@ MUTATIONS: list[type] = [
     PriceMutations,
     ExperimentMutations,
     PrivacyMutations,
+    GapMutations,
     QueueMutations,
     AlertMutations,
     JudgeMutations,

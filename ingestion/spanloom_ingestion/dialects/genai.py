@@ -155,7 +155,7 @@ DIALECT = Dialect(
         "output_audio": _usage("audio.output_tokens"),
     },
     markers=(
-        *(OPERATION, "gen_ai.request.model", "gen_ai.response.model", "gen_ai.tool.name", _DOCUMENTS),
+        *(OPERATION, "gen_ai.request.model", "gen_ai.response.model", "gen_ai.tool.name", _DOCUMENTS, _RAW_USAGE),
         *MESSAGE_KEYS,
         *_INPUT_KEYS,
         *_OUTPUT_KEYS,

@@ -56,7 +56,11 @@ class Outbox:
         """multiprocessing's children skip `atexit`, and a pool ends its workers with SIGTERM."""
         multiprocessing.util.Finalize(None, self._at_exit, exitpriority=0)
         may_handle = threading.current_thread() is threading.main_thread()
-        if may_handle and multiprocessing.current_process().daemon and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        if (
+            may_handle
+            and multiprocessing.current_process().daemon
+            and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+        ):
             signal.signal(signal.SIGTERM, self._flush_and_die)
 
     def _flush_and_die(self, number: int, _: object) -> None:

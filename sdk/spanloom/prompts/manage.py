@@ -66,7 +66,9 @@ class Prompts(Manager):
 
     def rollback(self, name: str, label: str = "production") -> int:
         """Take back the label's last move, and return the version that it is then on. Repeat it to go further back."""
-        return int(self._mutate("rollBackPrompt", "version", name=("String!", name), label=("String!", label))["version"])
+        return int(
+            self._mutate("rollBackPrompt", "version", name=("String!", name), label=("String!", label))["version"]
+        )
 
     def diff(self, name: str, old: int, new: int) -> str:
         """A unified diff of two versions' text and settings."""
