@@ -98,32 +98,6 @@ from priced
 {% endmacro %}
 
 
-{# Rows shaped like usage_hourly_versions, one for each span and one for each call that meets the condition. #}
-{% macro usage_rows(condition) %}
-    select
-        project, start_time, app, environment, team, customer, prompt_version,
-        {%- for column in model_columns() %}
-        if(is_counted, stored.{{ column }}, '') as {{ column }},
-        {%- endfor %}
-        '' as service_tier, toDateTime(0, 'UTC') as price_time, toUInt32(0) as price_prompt_tokens, '' as price_usage,
-        1 as spans, 0 as calls, 0 as failed_calls,
-        {%- for column in token_columns() %}
-        toUInt32(0) as {{ column }}{{ ',' if not loop.last }}
-        {%- endfor %}
-    from {{ ref('span_versions') }} as stored final
-    where {{ condition }}
-    union all
-    select
-        project, start_time, {{ usage_dimensions() | join(', ') }},
-        0 as spans, 1 as calls, toUInt8(failed) as failed_calls,
-        {%- for column in token_columns() %}
-        ifNull(stored.{{ column }}, 0) as {{ column }}{{ ',' if not loop.last }}
-        {%- endfor %}
-    from {{ ref('call_versions') }} as stored final
-    where {{ condition }}
-{% endmacro %}
-
-
 {# Requests and priced usage side by side, by project, `period`, app, prompt version and model. #}
 {% macro app_sums(period, requests, usage) %}
 {%- set grain = 'project, ' ~ period ~ ', app, prompt_version, model' -%}

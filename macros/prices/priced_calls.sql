@@ -19,11 +19,11 @@
 
 
 {# Every column of a relation of tokens summed by names, service tier and price key, with their cost at today's prices. #}
-{% macro repriced_usage(usage) %}
+{% macro repriced_usage(usage, projects=none) %}
     {%- set keyed -%}
-        select *, {{ schedule_key() }} as schedule_key from {{ usage }}
+        select *, {{ schedule_key(projects) }} as schedule_key from {{ usage }}
     {%- endset -%}
-    {{ usage_priced_by(keyed, current_schedules()) }}
+    {{ usage_priced_by(keyed, current_schedules(projects)) }}
 {% endmacro %}
 
 

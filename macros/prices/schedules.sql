@@ -38,10 +38,9 @@
         from {{ source('prices', 'price_schedules') }}
         {% if projects %}where project in {{ projects }}{% endif %}
     {%- endset -%}
-    multiIf(
-        {{ name_hash() }} in ({{ known }}), {{ name_hash() }},
-        {{ name_hash(request_model="''") }} in ({{ known }}), {{ name_hash(request_model="''") }},
-        {{ name_hash(provider="''", request_model="''") }}
+    arrayFirst(
+        candidate -> candidate in ({{ known }}),
+        [{{ name_hash() }}, {{ name_hash(request_model="''") }}, {{ name_hash(provider="''", request_model="''") }}]
     )
 {%- endmacro %}
 

@@ -64,11 +64,6 @@ models:
       - unique_together:
           arguments: {columns: [project, day, team, app, customer]}
 
-  - name: usage_between
-    description: >
-      Takes a window, the whole hours and days in it, `projects`, and the `dimensions` to keep. One row for each project,
-      day, price key and kept dimension, read from the coarsest grain that fits each part of the window.
-
 unit_tests:
   - name: chargeback_does_not_show_unpriced_calls_as_free
     model: chargeback

@@ -21,12 +21,17 @@ def test_figures_are_live_at_once_and_in_the_marts_after_a_refresh(platform, ten
             appFigures({WINDOW}) {{ app {figures} }}
             chargeback({WINDOW}) {{ app usage {{ llmCalls costUsd }} }}
             usage({WINDOW}, groupBy: [MODEL], where: {{ apps: ["other"] }}) {{ model }}
+            metrics({WINDOW}, groupBy: [APP], bucket: MONTH, timeZone: "Asia/Kolkata") {{
+                requests {{ count errorRate }} usage {{ llmCalls costUsd }} times: usage {{ time app }}
+            }}
             modelledUntil
         }}"""
     )
     assert modelled["appFigures"] == live
     assert modelled["chargeback"] == [{"app": "faq", "usage": live[0]["usage"]}]
     assert modelled["usage"] == []
+    assert [modelled["metrics"][name] for name in ("requests", "usage")] == [[live[0]["requests"]], [live[0]["usage"]]]
+    assert modelled["metrics"]["times"][0]["time"].endswith("-01T00:00:00+05:30")
     assert modelled["modelledUntil"] is not None
 
 

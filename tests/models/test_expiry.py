@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from spanloom_core.modelling import expire_gold, expire_spans
 from spanloom_core.modelling.expiry import SPAN_TABLES
-from spanloom_core.queries.usage import Dimension
+from spanloom_core.queries.metrics import Dimension
 from tests.support.scenarios import FULL_REFRESH, across_runs
 from tests.support.spans import NOON, Project, chat, step, thumb
 

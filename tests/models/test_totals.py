@@ -4,8 +4,10 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 from spanloom_core.access import CANARY_PROJECT
-from spanloom_core.queries.apps import Bucket, app_figures
-from spanloom_core.queries.usage import Dimension, chargeback, modelled_until
+from spanloom_core.queries.apps import app_figures
+from spanloom_core.queries.metrics import Dimension
+from spanloom_core.queries.periods import Bucket
+from spanloom_core.queries.usage import chargeback, modelled_until
 from spanloom_ingestion.model import Tokens
 from spanloom_ingestion.otlp import read_request
 from tests.support.otlp import captures

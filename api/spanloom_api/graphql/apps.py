@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from enum import Enum
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import strawberry
 
@@ -13,7 +13,7 @@ from spanloom_api.graphql.scalars import BigInt
 from spanloom_api.graphql.usage import Dimension, End, GroupBy, Start, Usage, Where, dimensions, wanted
 from spanloom_core.access import Permission
 from spanloom_core.queries import apps as reads
-from spanloom_core.queries import figures
+from spanloom_core.queries import figures, periods
 
 
 @strawberry.type(description="Traces, each under the model and prompt version of its last model call.")
@@ -26,16 +26,19 @@ class Requests:
     thumbs_down_rate: float | None = strawberry.field(description="Among those with a thumb; null if none has one.")
     p50_latency_ms: float | None = strawberry.field(description="The median latency, within 1%.")
     p95_latency_ms: float | None = strawberry.field(description="The 95th percentile of latency, within 1%.")
+    p99_latency_ms: float | None = strawberry.field(description="The 99th percentile of latency, within 1%.")
 
     @classmethod
-    def of(cls, requests: figures.Requests) -> Requests:
-        return cls(**vars(requests), error_rate=requests.error_rate, thumbs_down_rate=requests.thumbs_down_rate)
+    def of(cls, requests: figures.Requests, **more: Any) -> Self:
+        return cls(**vars(requests), error_rate=requests.error_rate, thumbs_down_rate=requests.thumbs_down_rate, **more)
 
 
-@strawberry.enum(description="A length of time, in UTC.")
+@strawberry.enum(description="A length of time.")
 class Bucket(Enum):
     HOUR = strawberry.enum_value("hour", description="An hour.")
-    DAY = strawberry.enum_value("day", description="A day.")
+    DAY = strawberry.enum_value("day", description="A day, from midnight to midnight.")
+    WEEK = strawberry.enum_value("week", description="A week, from Monday.")
+    MONTH = strawberry.enum_value("month", description="A calendar month.")
 
 
 @strawberry.type(description="One group's figures. A dimension is null if it was not asked for, or is not set.")
@@ -43,6 +46,7 @@ class AppRow:
     time: datetime | None = strawberry.field(description="The start of the bucket.")
     project: str | None = strawberry.field(description="The project.")
     app: str | None = strawberry.field(description="The app.")
+    environment: str | None = strawberry.field(description="The environment.")
     model: str | None = strawberry.field(description="The model.")
     prompt_version: str | None = strawberry.field(description="The prompt version.")
     requests: Requests = strawberry.field(description="The traces that started then.")
@@ -57,8 +61,8 @@ class AppRow:
 class AppQueries:
     @query(
         Permission.READ_FIGURES,
-        "Requests, latency, errors, feedback and cost by project, app, model and prompt version, as of the last model "
-        "run. The window is widened to whole hours.",
+        "Requests, latency, errors, feedback and cost by project, app, environment, model and prompt version, as of "
+        "the last model run. The window is widened to whole hours.",
     )
     def app_figures(
         self,
@@ -67,9 +71,9 @@ class AppQueries:
         end: End,
         group_by: GroupBy = (Dimension.APP,),
         where: Where = None,
-        bucket: Annotated[Bucket | None, strawberry.argument(description="Also one row for each of these.")] = None,
+        bucket: Annotated[Bucket | None, strawberry.argument(description="Also one row for each, in UTC.")] = None,
     ) -> list[AppRow]:
-        every = reads.Bucket[bucket.name] if bucket else None
+        every = periods.Bucket[bucket.name] if bucket else None
         rows = reads.app_figures(
             call.stores.warehouse, call.scope, start, end, dimensions(group_by), wanted(where), every
         )

@@ -6,7 +6,15 @@ import logging
 
 import strawberry
 from graphql import GraphQLError
-from strawberry.extensions import MaskErrors, MaxAliasesLimiter, MaxTokensLimiter, QueryDepthLimiter
+from strawberry.extensions import (
+    AddValidationRules,
+    MaskErrors,
+    MaxAliasesLimiter,
+    MaxTokensLimiter,
+    ParserCache,
+    QueryDepthLimiter,
+    ValidationCache,
+)
 from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 from strawberry.types import ExecutionContext, get_object_definition
@@ -21,6 +29,7 @@ from spanloom_api.graphql.datasets import DatasetMutations, DatasetQueries
 from spanloom_api.graphql.evaluations import EvaluationQueries
 from spanloom_api.graphql.experiment_comparison import ComparisonQueries
 from spanloom_api.graphql.experiments import ExperimentMutations, ExperimentQueries
+from spanloom_api.graphql.execution import QuickExecution
 from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.feedback import FeedbackMutations
 from spanloom_api.graphql.gaps import GapMutations, GapQueries
@@ -30,6 +39,7 @@ from spanloom_api.graphql.keys import KeyMutations, KeyQueries
 from spanloom_api.graphql.lag import LagQueries
 from spanloom_api.graphql.live import LiveQueries, LiveSubscriptions
 from spanloom_api.graphql.members import MemberMutations, MemberQueries
+from spanloom_api.graphql.metrics import MetricQueries
 from spanloom_api.graphql.prices import PriceMutations, PriceQueries
 from spanloom_api.graphql.privacy import PrivacyMutations, PrivacyQueries
 from spanloom_api.graphql.projects import ProjectMutations, ProjectQueries
@@ -46,6 +56,7 @@ QUERIES: list[type] = [
     EvaluationQueries,
     UsageQueries,
     AppQueries,
+    MetricQueries,
     LiveQueries,
     ChargebackQueries,
     ExportQueries,
@@ -90,6 +101,7 @@ SUBSCRIPTIONS: list[type] = [LiveSubscriptions]
 MAX_DEPTH = 12
 MAX_ALIASES = 30
 MAX_TOKENS = 5_000
+REMEMBERED_QUERIES = 64  # parsed and validated; never their answers
 
 log = logging.getLogger(__name__)
 
@@ -108,15 +120,19 @@ def is_unexpected(error: GraphQLError) -> bool:
 
 
 def build_schema() -> Schema:
+    # Made once, since a validation is remembered only for the very same rules.
+    limits = [*QueryDepthLimiter(MAX_DEPTH).validation_rules, *MaxAliasesLimiter(MAX_ALIASES).validation_rules]
     return Schema(
+        execution_context_class=QuickExecution,
         query=_root("Query", "Everything that can be read.", QUERIES),
         mutation=_root("Mutation", "Everything that can be changed.", MUTATIONS) if MUTATIONS else None,
         subscription=_root("Subscription", "Figures as they change.", SUBSCRIPTIONS) if SUBSCRIPTIONS else None,
         config=StrawberryConfig(scalar_map=dict(SCALARS.items())),
         extensions=[
             lambda: MaxTokensLimiter(MAX_TOKENS),
-            lambda: QueryDepthLimiter(MAX_DEPTH),
-            lambda: MaxAliasesLimiter(MAX_ALIASES),
+            lambda: AddValidationRules(limits),
+            lambda: ParserCache(REMEMBERED_QUERIES),
+            lambda: ValidationCache(REMEMBERED_QUERIES),
             lambda: MaskErrors(is_unexpected, "Something went wrong. The server's log has the details."),
         ],
     )

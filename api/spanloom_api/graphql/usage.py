@@ -13,7 +13,7 @@ import strawberry
 from spanloom_api.graphql.guard import Call, query
 from spanloom_api.graphql.scalars import BigInt
 from spanloom_core.access import Permission
-from spanloom_core.queries import figures
+from spanloom_core.queries import figures, metrics
 from spanloom_core.queries import usage as reads
 
 Start = Annotated[datetime, strawberry.argument(description="The window's first instant. UTC if it has no zone.")]
@@ -114,10 +114,10 @@ class UsageQueries:
         return reads.modelled_until(call.stores.warehouse)
 
 
-def dimensions(group_by: Sequence[Dimension]) -> list[reads.Dimension]:
-    return [reads.Dimension[dimension.name] for dimension in group_by]
+def dimensions(group_by: Sequence[Dimension]) -> list[metrics.Dimension]:
+    return [metrics.Dimension[dimension.name] for dimension in group_by]
 
 
-def wanted(where: UsageFilter | None) -> reads.Filter:
+def wanted(where: UsageFilter | None) -> metrics.Filter:
     lists = vars(where) if where else {}
-    return {reads.Dimension(name.removesuffix("s")): values for name, values in lists.items() if values is not None}
+    return {metrics.Dimension(name.removesuffix("s")): values for name, values in lists.items() if values is not None}

@@ -16,6 +16,8 @@ from chdb.state.sqlitelike import Connection
 from clickhouse_connect.driver.binding import format_str, quote_identifier
 
 SESSION_IDLE_SECONDS = 600
+SPARE_CONNECTIONS = 16
+READS = re.compile(rb"\s*(SELECT|WITH)\b", re.IGNORECASE)
 INSERT_WITH_DATA = re.compile(
     rb"\s*(?P<head>INSERT\s+INTO\s+[^\s(]+\s*(?:\([^)]*\))?)\s*FORMAT\s+(?P<format>\w+)[ \t]*\n?", re.IGNORECASE
 )
@@ -51,11 +53,14 @@ class Engine:
         self._address = f"{folder}?config-file={quote(str(Path(__file__).with_name('config.xml')))}"
         self._keeper = connect(self._address)  # the engine stops with its last connection
         self._sessions: dict[str, Session] = {}
-        self._sessions_lock = threading.Lock()
+        self._spare: list[tuple[object, Connection]] = []  # each with its database and settings, oldest first
+        self._lock = threading.Lock()
 
     def close(self) -> None:
         for session in self._sessions.values():
             session.connection.close()
+        for _, connection in self._spare:
+            connection.close()
         self._keeper.close()
 
     def run(self, statement: Statement) -> Answer:
@@ -85,21 +90,37 @@ class Engine:
 
     @contextmanager
     def _prepared(self, statement: Statement) -> Iterator[Connection]:
-        with self._connection(statement.session_id) as connection:
-            if statement.database:
-                connection.query(f"USE {quote_identifier(statement.database)}")
-            if statement.settings:
-                pairs = (f"{quote_identifier(name)} = {format_str(v)}" for name, v in statement.settings.items())
-                connection.query(f"SET {', '.join(pairs)}")
-            yield connection
+        if statement.session_id is not None:
+            with self._session(statement.session_id) as connection:
+                yield _set_up(connection, statement)
+        elif READS.match(statement.text):
+            with self._borrowed(statement) as connection:
+                yield connection
+        else:
+            with closing(connect(self._address)) as connection:
+                yield _set_up(connection, statement)
 
     @contextmanager
-    def _connection(self, session_id: str | None) -> Iterator[Connection]:
-        if session_id is None:
-            with closing(connect(self._address)) as connection:
-                yield connection
-            return
-        with self._sessions_lock:
+    def _borrowed(self, statement: Statement) -> Iterator[Connection]:
+        """Connecting takes as long as a small read, and a read leaves its connection as it found it."""
+        setup = (statement.database, statement.settings)
+        with self._lock:
+            place = next((place for place, (its, _) in enumerate(self._spare) if its == setup), None)
+            spare = None if place is None else self._spare.pop(place)[1]
+        connection = spare or connect(self._address)
+        try:
+            yield spare or _set_up(connection, statement)
+        except BaseException:
+            connection.close()
+            raise
+        with self._lock:
+            self._spare.append((setup, connection))
+            if len(self._spare) > SPARE_CONNECTIONS:
+                self._spare.pop(0)[1].close()
+
+    @contextmanager
+    def _session(self, session_id: str) -> Iterator[Connection]:
+        with self._lock:
             self._close_idle_sessions()
             if session_id not in self._sessions:
                 self._sessions[session_id] = Session(connect(self._address))
@@ -116,3 +137,12 @@ class Engine:
         for name, session in list(self._sessions.items()):
             if session.last_used < oldest and not session.lock.locked():
                 self._sessions.pop(name).connection.close()
+
+
+def _set_up(connection: Connection, statement: Statement) -> Connection:
+    if statement.database:
+        connection.query(f"USE {quote_identifier(statement.database)}")
+    if statement.settings:
+        pairs = (f"{quote_identifier(name)} = {format_str(value)}" for name, value in statement.settings.items())
+        connection.query(f"SET {', '.join(pairs)}")
+    return connection

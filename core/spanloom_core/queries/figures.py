@@ -17,16 +17,16 @@ LATEST = datetime(2101, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class Usage:
-    llm_calls: int
-    failed_calls: int
-    unpriced_calls: int
-    input_tokens: int
-    output_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
-    reasoning_tokens: int
-    cost_usd: Decimal | None  # None when there are calls and none is priced
-    cache_savings_usd: Decimal | None
+    llm_calls: int = 0
+    failed_calls: int = 0
+    unpriced_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    cost_usd: Decimal | None = Decimal(0)  # None when there are calls and none is priced
+    cache_savings_usd: Decimal | None = Decimal(0)
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Usage:
@@ -40,16 +40,18 @@ class Usage:
 class Requests:
     """Traces, each under the model and prompt version of its last model call."""
 
-    count: int
-    failed: int
-    thumbs_up: int
-    thumbs_down: int
-    p50_latency_ms: float | None
-    p95_latency_ms: float | None
+    count: int = 0
+    failed: int = 0
+    thumbs_up: int = 0
+    thumbs_down: int = 0
+    p50_latency_ms: float | None = None
+    p95_latency_ms: float | None = None
+    p99_latency_ms: float | None = None
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Requests:
-        return cls(**{field.name: row[field.name] for field in fields(cls)})
+        latencies = row["latencies"] if row["count"] else ()
+        return cls(row["count"], row["failed"], row["thumbs_up"], row["thumbs_down"], *latencies)
 
     @property
     def error_rate(self) -> float | None:
@@ -62,6 +64,7 @@ class Requests:
 
 
 USAGE_COLUMNS = tuple(field.name for field in fields(Usage))
+REQUEST_COLUMNS = "requests, failed_requests, thumbs_up, thumbs_down, latency_sketch"
 # Select items that roll up a relation named `figures`.
 USAGE_SUMS = ", ".join(f"sum(figures.{name}) AS {name}" for name in USAGE_COLUMNS)
 REQUEST_SUMS = """
@@ -69,9 +72,7 @@ REQUEST_SUMS = """
     sum(figures.failed_requests) AS failed,
     sum(figures.thumbs_up) AS thumbs_up,
     sum(figures.thumbs_down) AS thumbs_down,
-    quantilesDDMerge(0.01, 0.5, 0.95)(figures.latency_sketch) AS latencies,
-    if(count > 0, latencies[1], NULL) AS p50_latency_ms,
-    if(count > 0, latencies[2], NULL) AS p95_latency_ms
+    quantilesDDMerge(0.01, 0.5, 0.95, 0.99)(figures.latency_sketch) AS latencies
 """
 
 

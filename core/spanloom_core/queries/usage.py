@@ -2,37 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
-from enum import Enum
-from typing import Any
+from datetime import date, datetime
 
 from spanloom_core.access import Scope
-from spanloom_core.errors import InvalidInputError
-from spanloom_core.queries.figures import USAGE_SUMS, Usage, window
-from spanloom_core.queries.views import subquery
+from spanloom_core.queries.figures import Usage, window
+from spanloom_core.queries.metrics import Dimension, Filter, Slice, spans_and_usage_by
+from spanloom_core.queries.periods import EPOCH, Periods
 from spanloom_core.warehouse.client import Warehouse
-
-MAX_ROWS = 100_000
-HOUR = timedelta(hours=1)
-DAY = timedelta(days=1)
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-class Dimension(Enum):
-    APP = "app"
-    MODEL = "model"
-    PROMPT_VERSION = "prompt_version"
-    DAY = "day"
-    PROJECT = "project"
-    TEAM = "team"
-    CUSTOMER = "customer"
-    PROVIDER = "provider"
-    ENVIRONMENT = "environment"
-
-
-Filter = Mapping[Dimension, Sequence[str]]  # a row must have one of the values of each; "" matches none set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,18 +39,9 @@ def usage(
     where: Filter | None = None,
 ) -> list[UsageRow]:
     """Spans that start in [start, end). With no dimension there is exactly one row, even for an empty window."""
-    columns = [dimension.value for dimension in dict.fromkeys(group_by)]
-    condition, values = matching(where or {})
-    rows = bounded_rows(
-        warehouse,
-        f"""SELECT {", ".join([*columns, "sum(figures.spans) AS spans", USAGE_SUMS])}
-        FROM {subquery(warehouse, "gold.usage_between")} AS figures WHERE {condition} {grouped_by(columns)}""",
-        scope.params | values | _grains(start, end) | {"dimensions": [*columns, *values]},
-    )
-    return [
-        UsageRow(**{name: row[name] or None for name in columns}, spans=row["spans"], usage=Usage.of(row))
-        for row in rows
-    ]
+    wanted = Slice(scope, Periods(*window(start, end)), group_by, where or {})
+    found = spans_and_usage_by(warehouse, wanted)
+    return [UsageRow(**wanted.group(key), spans=spans, usage=used) for key, (spans, used) in found.items()]
 
 
 def chargeback(warehouse: Warehouse, scope: Scope, start: datetime, end: datetime) -> list[UsageRow]:
@@ -89,32 +58,3 @@ def modelled_until(warehouse: Warehouse) -> datetime | None:
     )
     until: datetime = row["until"]
     return until if until > EPOCH else None
-
-
-def matching(where: Filter) -> tuple[str, dict[str, Any]]:
-    values = {dimension.value: list(wanted) for dimension, wanted in where.items()}
-    return " AND ".join(f"figures.{name} IN {{{name}:Array(String)}}" for name in values) or "true", values
-
-
-def grouped_by(columns: Sequence[str]) -> str:
-    return f"GROUP BY {', '.join(columns)} ORDER BY {', '.join(columns)}" if columns else ""
-
-
-def bounded_rows(warehouse: Warehouse, sql: str, params: Mapping[str, Any]) -> list[dict[str, Any]]:
-    rows = warehouse.rows(f"{sql} LIMIT {MAX_ROWS + 1}", params)
-    if len(rows) > MAX_ROWS:
-        raise InvalidInputError(f"That is more than {MAX_ROWS:,} rows. Ask for a shorter window or fewer dimensions.")
-    return rows
-
-
-def _grains(start: datetime, end: datetime) -> dict[str, Any]:
-    """The window, with the whole hours and the whole days inside it."""
-    start, end = window(start, end)
-    return {
-        "start": start,
-        "end": end,
-        "hours_start": start + (EPOCH - start) % HOUR,
-        "hours_end": end - (end - EPOCH) % HOUR,
-        "days_start": (start + (EPOCH - start) % DAY).date(),
-        "days_end": end.date(),
-    }

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Values = Mapping[str, Any] | None
+# Otherwise a read opens every part before an index rules it out, which triples the time of looking up one trace.
+READ_SETTINGS = {"use_skip_indexes_on_data_read": 0}
 
 
 class Warehouse:
@@ -43,7 +45,7 @@ class Warehouse:
             connect_timeout=5,
             send_receive_timeout=self._timeout_seconds,
             show_clickhouse_errors="scrub",
-            settings=dict(SESSION_SETTINGS) if self._cluster else None,
+            settings=READ_SETTINGS | (SESSION_SETTINGS if self._cluster else {}),
         )
 
     def rows(self, sql: str, params: Values = None, settings: Values = None) -> list[dict[str, Any]]:

@@ -12,22 +12,17 @@
         where notEmpty(echoes)
     )
 {% endset %}
+{% set near %}(project, toStartOfMinute(start_time)) in ({{ minutes_around('changes', repeat_minutes(), 60) }}){% endset %}
 
 with
 {% call step('changes') %}
     {{ changed_periods('toStartOfHour', [(ref('trace_versions'), 'start_time'), (echoed, 'echo_time')]) }}
 {% endcall %}
 
-echoes as (
-    select project, arrayJoin(echoes) as trace_id
-    from {{ ref('call_versions') }} final
-    where (project, toStartOfMinute(start_time)) in ({{ minutes_around('changes', repeat_minutes(), 60) }})
-),
-
 requests as (
     select * from {{ ref('trace_versions') }} final
     where {{ in_changed_periods('toStartOfHour(toStartOfMinute(start_time))') }}
-        and (notEmpty(feedback) or (project, trace_id) not in (select * from echoes))
+        and {{ is_request(near) }}
 )
 
 select
@@ -35,12 +30,6 @@ select
     toStartOfHour(start_time) as hour,
     {{ request_dimensions() | join(', ') }},
     sipHash64({{ request_dimensions() | join(', ') }}) as row_key,
-    count() as requests,
-    countIf(failed) as failed_requests,
-    countIf(not has_root) as rootless_requests,
-    countIf(feedback = 'up') as thumbs_up,
-    countIf(feedback = 'down') as thumbs_down,
-    sum(toUInt64(round(latency_ms))) as latency_ms_sum,
-    {{ latency_sketch('State', 'latency_ms') }} as latency_sketch
+    {{ request_measures() }}
 from requests
 group by all

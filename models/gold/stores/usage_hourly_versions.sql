@@ -4,12 +4,18 @@
     meta={'supersedes': in_changed_periods('hour'), 'outlives_spans': 'hour'},
 ) }}
 
+{% set in_changed_hours = in_changed_periods('toStartOfHour(toStartOfMinute(start_time))') %}
+
 with
 {% call step('changes') %}
     {{ changed_periods('toStartOfHour', [(ref('span_versions'), 'start_time'), (ref('call_versions'), 'start_time')]) }}
 {% endcall %}
 
-metered as ({{ usage_rows(in_changed_periods('toStartOfHour(toStartOfMinute(start_time))')) }}),
+metered as (
+    {{ span_usage_rows(in_changed_hours) }}
+    union all
+    {{ call_usage_rows(in_changed_hours) }}
+),
 
 summed as (
     select

@@ -1,0 +1,90 @@
+{# Totals come in three grains. Rows of silver add up to hours, and hours to days. #}
+
+{# One row for each span that meets the condition, shaped like usage_hourly_versions. #}
+{% macro span_usage_rows(condition) %}
+    select
+        project, start_time, app, environment, team, customer, prompt_version,
+        {%- for column in model_columns() %}
+        if(is_counted, stored.{{ column }}, '') as {{ column }},
+        {%- endfor %}
+        '' as service_tier, toDateTime(0, 'UTC') as price_time, toUInt32(0) as price_prompt_tokens, '' as price_usage,
+        1 as spans, 0 as calls, 0 as failed_calls,
+        {%- for column in token_columns() %}
+        toUInt32(0) as {{ column }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    from {{ ref('span_versions') }} as stored final
+    where {{ condition }}
+{% endmacro %}
+
+
+{# The same for each call. #}
+{% macro call_usage_rows(condition) %}
+    select
+        project, start_time, {{ usage_dimensions() | join(', ') }},
+        0 as spans, 1 as calls, toUInt8(failed) as failed_calls,
+        {%- for column in token_columns() %}
+        ifNull(stored.{{ column }}, 0) as {{ column }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    from {{ ref('call_versions') }} as stored final
+    where {{ condition }}
+{% endmacro %}
+
+
+{# Whether a trace is a request of its own. `near` must hold for the calls that it could be an echo of. #}
+{% macro is_request(near) -%}
+    (
+        notEmpty(feedback) or (project, trace_id) not in (
+            select project, arrayJoin(echoes) from {{ ref('call_versions') }} final where {{ near }}
+        )
+    )
+{%- endmacro %}
+
+
+{# Aggregates over the traces that are requests. #}
+{% macro request_measures() -%}
+    count() as requests,
+    countIf(failed) as failed_requests,
+    countIf(not has_root) as rootless_requests,
+    countIf(feedback = 'up') as thumbs_up,
+    countIf(feedback = 'down') as thumbs_down,
+    sum(toUInt64(round(latency_ms))) as latency_ms_sum,
+    {{ latency_sketch('State', 'latency_ms') }} as latency_sketch
+{%- endmacro %}
+
+
+{# A model that sums an hourly table by day. `measures` are aggregates over `hours`. #}
+{% macro daily_sums(hourly, dimensions, measures) %}
+{{ config(
+    order_by=['project', 'day', 'row_key'],
+    partition_by='toYear(day)',
+    meta={'supersedes': in_changed_periods("toDateTime(day, 'UTC')"), 'outlives_spans': 'day'},
+) }}
+
+with
+{% call step('changes') %}
+    {{ changed_periods('toStartOfDay', [(hourly, 'hour')]) }}
+{% endcall %}
+
+hours as (
+    select * from {{ hourly }} final
+    where {{ in_changed_periods('toStartOfDay(hour)') }}
+)
+
+select
+    project,
+    toDate(hour) as day,
+    {{ dimensions | join(', ') }},
+    row_key,
+    {{ measures }}
+from hours
+group by all
+{% endmacro %}
+
+
+{# The condition on the parameters of the views in gold/slices. Where spans have expired, only whole hours are left. #}
+{% macro is_in_cut_hours() -%}
+    project in {projects:Array(String)}
+    and toStartOfHour(toStartOfMinute(start_time)) in {cut_hours:Array(DateTime('UTC'))}
+    and start_time >= {start:DateTime64(6, 'UTC')} and start_time < {end:DateTime64(6, 'UTC')}
+    and not {{ is_closed('start_time') }}
+{%- endmacro %}

@@ -1,0 +1,12 @@
+{# Pricing is the dear part, so the tokens are summed first. #}
+{% set summed %}
+    (
+        select group_key, project, {{ price_key_columns() | join(', ') }}, {{ sums('metered', usage_counts()) }}
+        from {{ ref('usage_to_price') }} as metered
+        group by group_key, project, {{ price_key_columns() | join(', ') }}
+    )
+{% endset %}
+
+select group_key, sum(priced.spans) as spans, {{ usage_measures('priced', 'priced.calls', 'priced.failed_calls') }}
+from ({{ repriced_usage(summed, '{projects:Array(String)}') }}) as priced
+group by group_key
