@@ -14,30 +14,47 @@ from spanloom_core.control.projects import Project
 from spanloom_core.stores import Stores
 from spanloom_core.text.content import Text, merge_log_text
 from spanloom_core.text.outline import join
-from spanloom_core.text.packs import Place
 from spanloom_core.text.store import PARALLEL_READS, pack_path
 from spanloom_core.warehouse.bulk import TraceSet, columns
 
 MOST_BYTES = 96 * 1024 * 1024  # of text in memory, unless one trace has more
 OF_TRACES = "FROM bronze.span_text WHERE day >= {first_day:Date} AND "
 RECORDS = """
-    SELECT
-        toFixedString(concat(trace_id, span_id), 24), toBool(record_id != 0), toInt32(day), parts
+    SELECT toFixedString(concat(trace_id, span_id), 24), toBool(record_id != 0), toInt32(day), parts
     {of_traces}
     ORDER BY time, position, record_id, has(parts, toFixedString('', 16)), day DESC
     LIMIT 1 BY trace_id, span_id, record_id
 """
-PLACES = """
-    SELECT toInt32(day), pack, hash, frame_start, frame_size, start, size
-    FROM bronze.text_index
-    WHERE project = {{project:String}} AND day IN {{days:Array(Date)}}
-        AND hash IN (SELECT arrayJoin(parts) {of_traces})
-    ORDER BY pack DESC
-    LIMIT 1 BY day, hash
+FRAMES = """
+    SELECT
+        toInt32(day), pack, frame_start, frame_size,
+        groupArray(hash), groupArray(start), groupArray(start + size), sum(size)
+    FROM (
+        SELECT * FROM bronze.text_index
+        WHERE project = {{project:String}} AND day IN {{days:Array(Date)}}
+            AND hash IN (SELECT arrayJoin(parts) {of_traces})
+        ORDER BY pack DESC
+        LIMIT 1 BY day, hash
+    )
+    GROUP BY day, pack, frame_start, frame_size
 """
 EPOCH = date(1970, 1, 1).toordinal()
 
 Record = tuple[bool, int, list[bytes]]  # whether it is a log record, its day, and its hashes
+Parts = dict[bytes, str]
+
+
+class Frame(msgspec.Struct, gc=False):
+    """The wanted parts of one frame of a pack."""
+
+    day: int
+    pack: str
+    start: int
+    size: int
+    hashes: list[bytes]
+    part_starts: list[int]
+    part_ends: list[int]
+    wanted_bytes: int
 
 
 class TextLostError(Exception):
@@ -45,7 +62,7 @@ class TextLostError(Exception):
 
 
 class BulkText:
-    def __init__(self, records: dict[bytes, list[Record]], parts: dict[int, dict[bytes, bytes]]) -> None:
+    def __init__(self, records: dict[bytes, list[Record]], parts: dict[int, Parts]) -> None:
         self._records = records
         self._parts = parts
 
@@ -57,11 +74,11 @@ class BulkText:
                 outline, *strings = map(self._parts[day].__getitem__, hashes)
             except KeyError:
                 raise TextLostError from None
-            content: dict[str, Any] = join(msgspec.json.decode(outline), list(map(bytes.decode, strings)))
+            text = Text(**join(msgspec.json.decode(outline), strings))
             if is_log:
-                logs.append(Text(**content))
+                logs.append(text)
             else:
-                own = Text(**content)
+                own = text
         return merge_log_text(own, logs) if logs else own
 
 
@@ -71,9 +88,9 @@ def read_in_bulk(stores: Stores, project: Project, wanted: TraceSet) -> Iterator
     params: dict[str, Any] = wanted.params | {"first_day": project.settings.first_text_day()}
     keys, are_logs, days, hashes = columns(stores.warehouse, RECORDS.format(of_traces=of_traces), params)
     params["days"] = [date.fromordinal(EPOCH + day) for day in set(days)]
-    places = columns(stores.warehouse, PLACES.format(of_traces=of_traces), params)
+    frames = list(map(Frame, *columns(stores.warehouse, FRAMES.format(of_traces=of_traces), params)))
 
-    ids, groups = wanted.trace_ids, sum(places[-1]) // MOST_BYTES + 1
+    ids, groups = wanted.trace_ids, sum(frame.wanted_bytes for frame in frames) // MOST_BYTES + 1
     if groups > 1 and len(ids) > 1:
         size = max(len(ids) // (groups + 1), 1)
         for at in range(0, len(ids), size):
@@ -82,22 +99,18 @@ def read_in_bulk(stores: Stores, project: Project, wanted: TraceSet) -> Iterator
     records: dict[bytes, list[Record]] = defaultdict(list)
     for key, record in zip(keys, zip(are_logs, days, hashes, strict=True), strict=True):
         records[key].append(record)
-    yield ids, BulkText(records, _fetch(stores, project.name, places))
+    parts: dict[int, Parts] = defaultdict(dict)
+    with ThreadPoolExecutor(PARALLEL_READS if stores.settings.text_store_url else 1) as pool:  # a disk needs no waiting
+        for frame, found in zip(frames, pool.map(lambda each: _read(stores, project.name, each), frames), strict=True):
+            parts[frame.day].update(found)
+    yield ids, BulkText(records, parts)
 
 
-def _fetch(stores: Stores, project: str, places: list[list[Any]]) -> dict[int, dict[bytes, bytes]]:
-    days, packs, *fields = places
-    by_pack: dict[tuple[int, str], list[Place]] = defaultdict(list)
-    for pack, place in zip(zip(days, packs, strict=True), map(Place, *fields), strict=True):
-        by_pack[pack].append(place)
-
-    def read(key: tuple[int, str]) -> dict[bytes, bytes]:
-        day = date.fromordinal(EPOCH + key[0])
-        found = stores.text.read_places(pack_path(project, day, key[1]), by_pack[key])
-        return found or stores.text.read(project, day, [place.hash for place in by_pack[key]])  # it was rewritten
-
-    parts: dict[int, dict[bytes, bytes]] = defaultdict(dict)
-    with ThreadPoolExecutor(PARALLEL_READS) as pool:
-        for (day, _), found in zip(by_pack, pool.map(read, by_pack), strict=True):
-            parts[day] |= found
-    return parts
+def _read(stores: Stores, project: str, frame: Frame) -> Parts:
+    day = date.fromordinal(EPOCH + frame.day)
+    opened = stores.text.read_frames(pack_path(project, day, frame.pack), {frame.start: frame.size})
+    if not opened:  # the pack has been rewritten or removed
+        return {digest: part.decode() for digest, part in stores.text.read(project, day, frame.hashes).items()}
+    content = opened[frame.start]
+    places = zip(frame.hashes, frame.part_starts, frame.part_ends, strict=True)
+    return {digest: content[start:end].decode() for digest, start, end in places}

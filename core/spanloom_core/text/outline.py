@@ -6,7 +6,7 @@ for an object that has a key "$" of its own.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 MARK = "$"
@@ -51,14 +51,19 @@ def _escape(value: Any) -> Any:
 
 
 def join(outline: Any, strings: Sequence[str]) -> Any:
+    """The value that was cut. It is made in place, which spoils the outline."""
     if type(outline) is list:
-        return [join(item, strings) for item in outline]
-    if type(outline) is dict:
-        marked = outline.get(MARK, outline)
-        if type(marked) is int:
-            return strings[marked]
-        if type(marked) is list:
-            return "".join(join(marked, strings))
-        if type(marked) is dict:
-            return {key: join(item, strings) for key, item in marked.items()}
+        entries: Iterable[tuple[Any, Any]] = enumerate(outline)
+    elif type(outline) is dict:
+        outline = outline.get(MARK, outline)
+        if type(outline) is int:
+            return strings[outline]
+        if type(outline) is list:
+            return "".join([piece if type(piece) is str else strings[piece[MARK]] for piece in outline])
+        entries = outline.items()
+    else:
+        return outline
+    for key, item in entries:
+        if type(item) is dict or type(item) is list:
+            outline[key] = join(item, strings)
     return outline

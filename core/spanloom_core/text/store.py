@@ -93,13 +93,18 @@ class TextStore:
 
     def read_places(self, path: str, places: Iterable[Place]) -> dict[bytes, bytes]:
         places = list(places)
-        sizes = {place.frame_start: place.frame_size for place in places}
+        frames = self.read_frames(path, {place.frame_start: place.frame_size for place in places})
+        if not frames:
+            return {}
+        return {place.hash: frames[place.frame_start][place.start : place.start + place.size] for place in places}
+
+    def read_frames(self, path: str, sizes: Mapping[int, int]) -> dict[int, bytes]:
+        """Decompressed. Both mappings are by the frame's start."""
         try:
             fetched = self.objects.get_ranges(path, starts=list(sizes), lengths=list(sizes.values()))
         except FileNotFoundError:  # expired or erased since the index was read
             return {}
-        frames = {start: open_frame(bytes(frame)) for start, frame in zip(sizes, fetched, strict=True)}
-        return {place.hash: frames[place.frame_start][place.start : place.start + place.size] for place in places}
+        return {start: open_frame(bytes(frame)) for start, frame in zip(sizes, fetched, strict=True)}
 
     def _put(self, path: str, content: bytes) -> None:
         self.objects.put(path, content, use_multipart=False)

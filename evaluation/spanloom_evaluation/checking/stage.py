@@ -5,7 +5,9 @@ A trace is checked as it stands, with or without its root.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import pyarrow as pa
 
@@ -38,7 +40,7 @@ EARLIER = f"""
 def check_traces(stores: Stores, batch_size: int = TRACES_AT_ONCE) -> None:
     """A module of users' checks that cannot be loaded is reported last, once the other checks have run."""
     own, faults = _own_checks(stores.settings.check_modules)
-    with time_limits() as can_limit:
+    with time_limits() as can_limit, _rare_collections():
         own = [limited(each) if can_limit else each for each in own]
         for wanted in unchecked_traces(stores.warehouse, batch_size):
             project = next((each for each in list_projects(stores.control) if each.name == wanted.project), None)
@@ -46,6 +48,17 @@ def check_traces(stores: Stores, batch_size: int = TRACES_AT_ONCE) -> None:
                 _check_batch(stores, project, wanted, _project_checks(project, can_limit) + own)
     if faults:
         raise InvalidInputError(" ".join(faults))
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A batch is many containers and no cycles, so frequent collections only cost."""
+    before = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _own_checks(modules: Sequence[str]) -> tuple[list[Check], list[str]]:

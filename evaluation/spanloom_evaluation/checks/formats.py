@@ -22,7 +22,8 @@ NOT_JSON = object()
 SQL_TAGS = re.compile(r"\w*sql\w*|postgres", re.IGNORECASE)
 # Prose may begin with "Select" or "With" too, but hardly in capitals or in lower case.
 SQL_START = re.compile(r"\s*\(*(?:SELECT|WITH|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP|MERGE)\b")
-GARBLED_SQL = re.compile(r"\s*[A-Z]{3,} [^\n]*\b(?:FROM|WHERE|INTO|SET)\b")
+GARBLED_SQL = re.compile(r"\s*[A-Z]{3,} (?:\* |[^\n]*\b(?:FROM|WHERE|INTO|SET)\b)")
+EXPLANATION = re.compile(r"(?:;\s*\n|\n\r?\n)(?!Select|From|Where|With|Order|Group)[A-Z][a-z]+[ :].*", re.DOTALL)
 DIALECTS = ("postgres", "mysql", "tsql", "bigquery", "snowflake", "clickhouse", "sqlite", "oracle")
 LONGEST_SQL = 50_000
 
@@ -99,10 +100,7 @@ def _queries_in(text: str) -> list[str]:
     if isinstance(fields := _decoded(text), dict):
         return [value for key, value in fields.items() if key.lower() in ("sql", "query") and isinstance(value, str)]
     text = text.strip().strip("`")
-    if not _looks_like_sql(text):
-        return []
-    statements, end, rest = text.rpartition(";\n")
-    return [statements if end and not _looks_like_sql(rest) else text]
+    return [EXPLANATION.sub("", text)] if _looks_like_sql(text) else []
 
 
 def _looks_like_sql(text: str) -> bool:

@@ -6,10 +6,10 @@ import re
 from bisect import bisect_left
 from functools import lru_cache
 
-from spanloom_evaluation.checks.numbers import NUMBER, is_spelt_out, readings, values_in
+from spanloom_evaluation.checks.numbers import AFTER_FIRST_DIGIT, SCALE, is_spelt_out, readings, values_in
+from spanloom_evaluation.checks.requests import template_of
 from spanloom_evaluation.interaction import Interaction
 
-LARGEST_COUNT = 10  # up to here an answer counts its own steps and options
 LONGEST_CACHED = 20_000
 CODE = re.compile(r"`(?:``.*?(?:```|\Z)|[^`\n]*`)", re.DOTALL)
 BRACKETED = re.compile(r"[\[【]\^?([^\[\]【】\n]{1,100})[\]】]")
@@ -19,9 +19,19 @@ POSITIONS = re.compile(rf"(?:{SOURCE_WORD}[ :#]*)?\d{{1,2}}(?:\s*[,;-]\s*\d{{1,2
 NAMED = re.compile(
     rf"{SOURCE_WORD}: ?(.+)|((?:{SOURCE_WORD}|kb)[-_]?\d[\w-]*|[\w/-]+\.(?:pdf|md|txt|docx?|html?))", re.IGNORECASE
 )
-LIST_NUMBER = re.compile(r"(?:\A|\n)[ \t#*>(-]*\Z")
-NO_CLAIM_BEFORE = frozenset("_[^#:/-")  # a citation, a time, a date, an id or an address
-NO_CLAIM_AFTER = frozenset("]:/")
+MEASURE = r"[ -]?(?:[%€$£]|(?:business |working )?(?:day|hour|minute|second|week|month|year|night|percent|kg|km)s?\b)"
+# It begins with a plain digit, which lets the search skip through prose, and only then looks at what precedes.
+CLAIM = re.compile(
+    r"([0-9]"
+    r"(?<![A-Za-z0-9_\[^#:/-].)(?<![0-9][.,'].)"  # not within a name, a citation, a time, a date or an address
+    r"(?!(?<![^\n].)[0-9]?[.)]\s)"  # not a list's numbering
+    # Up to ten, an answer counts its own steps and options, unless it speaks of money or a measure.
+    rf"(?:(?=[.,]?[0-9])(?!(?<=1)0\b(?![.,][0-9]))|(?<=[$€£].)|(?=0?{MEASURE}))"
+    rf"{AFTER_FIRST_DIGIT})(?![\]:/]){SCALE}"
+)
+
+_remembered_values = lru_cache(maxsize=4096)(values_in)  # documents and instructions recur
+_last_values = lru_cache(maxsize=32)(values_in)  # long texts are kept for the next number alone
 
 
 def citations_exist(interaction: Interaction) -> bool | None:
@@ -55,32 +65,22 @@ def numbers_are_supported(interaction: Interaction) -> bool | None:
     answer = _prose(interaction)
     if answer is None:
         return None
-    claims = [number for number in NUMBER.finditer(answer) if _is_claim(number)]
+    claims = CLAIM.findall(answer)
     if not claims:
         return True
     sources = _sources(interaction)
-    values = sorted(value for text in sources for value in _values(text))
-    return all(_is_supported(claim, values, sources) for claim in claims)
+    return all(_is_supported(digits, scale, sources) for digits, scale in claims)
 
 
-def _is_claim(number: re.Match[str]) -> bool:
-    digits, text, (start, end) = number[0], number.string, number.span()
-    if len(digits) == 1 or (digits.isdigit() and float(digits) <= LARGEST_COUNT):
-        return text[start - 1 : start] in ("$", "€", "£") or text[end : end + 1] == "%"
-    before, after = text[start - 1 : start], text[end : end + 1]
-    if (before.isascii() and before.isalpha()) or before in NO_CLAIM_BEFORE or after in NO_CLAIM_AFTER:
-        return False
-    if after in (".", ")") and LIST_NUMBER.search(text, max(start - 12, 0), start):
-        return False
-    return bool(readings(number))  # 1.2.3 has no value
-
-
-def _is_supported(claim: re.Match[str], values: list[float], sources: list[str]) -> bool:
-    for value, margin in readings(claim):
-        nearest = bisect_left(values, value - margin * 1.000001)
-        if (nearest < len(values) and values[nearest] < value + margin) or is_spelt_out(value, sources):
-            return True
-    return False
+def _is_supported(digits: str, scale: str, sources: list[str]) -> bool:
+    meanings = readings(digits, scale)
+    for text in sources:
+        values = _remembered_values(text) if len(text) <= LONGEST_CACHED else _last_values(text)
+        for value, margin in meanings if values else ():
+            nearest = bisect_left(values, value - margin * 1.000001)
+            if nearest < len(values) and values[nearest] < value + margin:
+                return True
+    return not meanings or any(is_spelt_out(value, sources) for value, _ in meanings)
 
 
 def _prose(interaction: Interaction) -> str | None:
@@ -91,19 +91,9 @@ def _prose(interaction: Interaction) -> str | None:
 
 
 def _sources(interaction: Interaction) -> list[str]:
-    template = interaction.prompt
-    for document in interaction.documents:
-        template = template.replace(document, " ") if document else template
     return [
         *interaction.documents,
-        *(interaction.instructions, interaction.question or "", template),
-        *(str(message.get("content", "")) for message in interaction.history),
-        *(str(call.result) for call in interaction.tool_calls),
+        *(interaction.instructions, interaction.question or "", template_of(interaction)),
+        *[str(message.get("content", "")) for message in interaction.history],
+        *[str(call.result) for call in interaction.tool_calls],
     ]
-
-
-def _values(text: str) -> list[float]:
-    return _remembered_values(text) if len(text) <= LONGEST_CACHED else values_in(text)
-
-
-_remembered_values = lru_cache(maxsize=4096)(values_in)  # documents and instructions recur

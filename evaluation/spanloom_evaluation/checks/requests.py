@@ -19,36 +19,45 @@ JSON_ORDER = re.compile(
 )
 SQL_NAMES = r"(?:(?:t-|my|postgre|no)?sql(?:ite)?|postgres)"
 SQL_ORDER = re.compile(rf"{ORDER}(?:{FILLER}){{0,8}}? (?!nosql){SQL_NAMES}\b(?! inject)|\btext[- ]to[- ]sql\b")
+ORDERS = {"json": JSON_ORDER, "sql": SQL_ORDER}
 CONDITIONAL = re.compile(r"\b(?:if|when|whenever|unless|never|do not|don't)\b")
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
 LONGEST_SENTENCE = 500
+END_LENGTH = 300
 
 
 def asks_for_json(interaction: Interaction) -> bool:
-    return "json" in _formats_asked(interaction)
+    return _asks_for(interaction, "json")
 
 
 def asks_for_sql(interaction: Interaction) -> bool:
-    return "sql" in _formats_asked(interaction)
+    return _asks_for(interaction, "sql")
 
 
-def _formats_asked(interaction: Interaction) -> tuple[str, ...]:
-    # Retrieved documents in a prompt give no orders.
-    asked = interaction.question if interaction.documents else interaction.prompt or interaction.question
-    return _formats_in(interaction.instructions) + _formats_in(asked or "")
+def template_of(interaction: Interaction) -> str:
+    """The prompt without the retrieved documents that it quotes."""
+    prompt = interaction.prompt
+    for document in interaction.documents:
+        prompt = prompt.replace(document, "\n", 1) if document else prompt
+    return prompt
 
 
-@lru_cache(maxsize=128)
-def _formats_in(text: str) -> tuple[str, ...]:
-    text = text.lower()
-    orders = (("json", JSON_ORDER), ("sql", SQL_ORDER))
-    return tuple(name for name, order in orders if name in text and _gives_order(text, name, order))
+def _asks_for(interaction: Interaction, name: str) -> bool:
+    if _remembers_order(interaction.instructions, name):
+        return True
+    # Documents give no orders, and a prompt that quotes them has its own at one of its ends.
+    question, prompt = interaction.question or "", interaction.prompt
+    ends = (question + "\n" + prompt[:END_LENGTH] + prompt[-END_LENGTH:]).lower()
+    return name in ends and any(_gives_order(text, name) for text in (question, template_of(interaction)))
 
 
-def _gives_order(text: str, name: str, order: re.Pattern[str]) -> bool:
-    for sentence in SENTENCE_END.split(text):
-        if name in sentence and (found := order.search(sentence[:LONGEST_SENTENCE])):
+def _gives_order(text: str, name: str) -> bool:
+    for sentence in SENTENCE_END.split(text.lower()):
+        if name in sentence and (found := ORDERS[name].search(sentence[:LONGEST_SENTENCE])):
             own_clause = sentence[: found.end()] + sentence[found.end() :].partition(",")[0].partition(" and ")[0]
             if not CONDITIONAL.search(own_clause):
                 return True
     return False
+
+
+_remembers_order = lru_cache(maxsize=512)(_gives_order)  # instructions recur

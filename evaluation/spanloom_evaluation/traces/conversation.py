@@ -12,6 +12,7 @@ from spanloom_evaluation.interaction import Interaction, ToolCall
 from spanloom_evaluation.traces.schemas import requested_schema
 
 Message = dict[str, Any]
+NO_PARENT = bytes(8)
 QUESTION_KEYS = ("question", "query", "input", "message", "prompt")
 ANSWER_KEYS = ("answer", "output", "response", "result")
 
@@ -21,7 +22,7 @@ class Step(msgspec.Struct, gc=False):
 
     trace_id: bytes
     span_id: bytes
-    is_root: bool
+    parent_id: bytes
     kind: str
     failed: bool
     tool_name: str
@@ -47,7 +48,7 @@ def interaction_of(steps: Sequence[Step], text_of: Callable[[Step], Text]) -> In
             found.tool_calls.append(ToolCall(step.tool_name, text.input, text.output, step.failed, ran=True))
         elif step.kind == "retrieval":
             _add_documents(found, text_of(step))
-        elif step.is_root and step.kind != "embedding":
+        elif step.parent_id == NO_PARENT and step.kind != "embedding":
             outer = text_of(step)
 
     question, answer = _plain(outer.input, "user", QUESTION_KEYS), _plain(outer.output, "assistant", ANSWER_KEYS)
@@ -72,9 +73,9 @@ def _add_documents(found: Interaction, text: Text) -> None:
 
 
 def _answering_call(calls: list[Step], text_of: Callable[[Step], Text], answer: str | None) -> tuple[Step, Text] | None:
-    """The call that wrote the root's answer, which a guardrail may follow; else the last one that has an output.
+    """The call that wrote the root's answer, which a guardrail may follow; else the last one that has text.
 
-    Where two libraries record a call, one may lack its text.
+    Where a call is recorded twice, one span inside the other, only the outer may have its output.
     """
     last = None
     for step in reversed(calls):
@@ -83,7 +84,7 @@ def _answering_call(calls: list[Step], text_of: Callable[[Step], Text], answer: 
             continue
         if answer is not None and _is_same(answer, _plain(text.output, "assistant")):
             return step, text
-        if last is None or (last[1].output is None and step.is_root):
+        if last is None or (last[1].output is None and step.span_id == last[0].parent_id):
             last = step, text
         if answer is None and last[1].output is not None:
             break
@@ -91,24 +92,32 @@ def _answering_call(calls: list[Step], text_of: Callable[[Step], Text], answer: 
 
 
 def _read_call(found: Interaction, step: Step, text: Text, outer: Text) -> None:
-    messages = _messages(text.input)
-    asked = next((index for index in range(len(messages))[::-1] if messages[index]["role"] == "user"), None)
-    instructions = [message["content"] for message in messages if message["role"] == "system"]
+    instructions: list[str] = []
+    turns: list[Message] = []
+    asked = None
+    for message in _messages(text.input):
+        if message["role"] == "system":
+            instructions.append(message["content"])
+        else:
+            asked = len(turns) if message["role"] == "user" else asked
+            turns.append(message)
     found.instructions = "\n".join(instructions)
     if asked is not None:
-        found.question = messages[asked]["content"]
-        found.history = [message for message in messages[:asked] if message["role"] != "system"]
+        found.question, found.history = turns[asked]["content"], turns[:asked]
 
-    replies = [message for message in _messages(text.output) if message["role"] == "assistant"]
-    if replies:
-        found.answer = next((reply["content"] for reply in reversed(replies) if reply["content"]), "")
-    elif messages and step.wrote_nothing:
+    replies, asks_for_tools = _messages(text.output), step.finish_reason == "tool_calls"
+    for reply in replies:
+        if reply["role"] == "assistant":
+            found.answer, asks_for_tools = (
+                reply["content"] or found.answer or "",
+                asks_for_tools or "tool_calls" in reply,
+            )
+    if text.input and not replies and step.wrote_nothing:
         found.answer = ""
-    asks_for_tools = step.finish_reason == "tool_calls" or any("tool_calls" in reply for reply in replies[-1:])
     if step.failed or (asks_for_tools and not (found.answer or "").strip()):
         found.answer = None
-    if not found.tool_calls and asked is not None:
-        found.tool_calls = _tool_calls(messages[asked + 1 :] + replies)
+    if not found.tool_calls and asked is not None and (asks_for_tools or len(turns) > asked + 1):
+        found.tool_calls = _tool_calls(turns[asked + 1 :] + replies)
     found.finish_reason = step.finish_reason or found.finish_reason
     if not asks_for_tools:  # what it says beside a tool call is not yet the structured answer
         found.output_type = step.output_type

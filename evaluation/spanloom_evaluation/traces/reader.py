@@ -22,7 +22,7 @@ NO_TEXT = Text()
 # Frameworks record many steps of kind `other`, which say nothing that is needed here.
 STEPS = """
     SELECT
-        trace_id, span_id, toBool(empty(parent_id)), kind, failed, tool_name, finish_reason, output_type,
+        trace_id, span_id, parent_id, kind, failed, tool_name, finish_reason, output_type,
         toBool(ifNull(output_tokens = 0, false)), has_text
     FROM silver.span_versions FINAL
     PREWHERE {in_set}
