@@ -86,8 +86,8 @@ def _sums(pairs: Sequence[Pair], values: ArrayLike) -> Sums:
 
 
 def _unseen(sums: Sums) -> float:
-    """Variance for rare values that the sample missed. With no spread at all, it gives Wilson's interval for 0 of n."""
-    return float((Z / (sums.effective_clusters + Z**2)) ** 2)
+    """Variance for rare values that the sample missed. It counts one more gap of 1 each way."""
+    return float(2 / (sums.effective_clusters + 2) ** 2)
 
 
 def _reach(variance: float, clusters: float) -> float:
