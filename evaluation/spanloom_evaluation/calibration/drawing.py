@@ -10,6 +10,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from spanloom_core.control.database import storable
 from spanloom_core.control.projects import Project, get_project
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
@@ -20,6 +21,7 @@ from spanloom_core.warehouse.bulk import TraceSet
 from spanloom_evaluation.interaction import Interaction
 from spanloom_evaluation.judges.prompts import applies
 from spanloom_evaluation.judges.registry import JudgeVersion
+from spanloom_evaluation.sampling.stage import COMPLETE_AFTER
 from spanloom_evaluation.traces import read_interactions
 
 USUAL_SIZE = 250
@@ -100,9 +102,9 @@ def _draw(stores: Stores, plan: Plan, size: int, app: str | None, suits: Suits) 
     look_back = min(timedelta(days=project.settings.text_retention_days) / 2, LONGEST_LOOK_BACK)
     params = {
         "project": project.name,
-        "app": app or "",
+        "app": storable(app or ""),
         "textless_apps": sorted(project.settings.metadata_only_apps),
-        "complete": now() - timedelta(minutes=10),
+        "complete": now() - COMPLETE_AFTER,
         "since": now() - look_back,
         "day": project.settings.first_text_day(),
     }

@@ -39,11 +39,11 @@ def shop_with(platform, answers):
 
 @pytest.fixture(scope="session")
 def shops(platform):
-    """Of the judged shop's answers six in ten are good, two bad and two subtly bad."""
+    """Of ten judged answers six are good, two bad and two subtly bad. They repeat, so few need a call."""
     kinds = ["good"] * 6 + ["bad", "subtle"] * 2
     found = {
         "plain": shop_with(platform, [f"answer {n}" for n in range(12)]),
-        "judged": shop_with(platform, [f"{kinds[n % 10]} reply{'.' * (n // 10)}" for n in range(400)]),
+        "judged": shop_with(platform, [f"{kinds[n % 10]} reply{'.' * (n // 10 % 2)}" for n in range(400)]),
     }
     run_models(platform.settings)
     return found

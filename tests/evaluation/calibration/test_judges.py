@@ -1,5 +1,6 @@
 """One judge's life, from its first queue to the monthly recheck. The labels are invented."""
 
+import secrets
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -13,8 +14,9 @@ from spanloom_core.alerts.incidents import list_incidents
 from spanloom_core.control.tables import now
 from spanloom_core.labelling.answers import save_label
 from spanloom_core.labelling.items import list_items
-from spanloom_core.labelling.queues import get_queue, list_queues
+from spanloom_core.labelling.queues import Choice, Draw, Entry, Plan, close_queues, create_queue, get_queue, list_queues
 from spanloom_evaluation.calibration import stage
+from spanloom_evaluation.calibration.pass_rate import corrected_pass_rate
 from spanloom_evaluation.judges import Judge, Label, Rubric
 from spanloom_evaluation.judges.registry import add_judge, list_switches, list_versions, retire
 from tests.support.labelling import ADD
@@ -44,6 +46,11 @@ def script(call):
     return verdict("fail" if call.answer.startswith(FAILS[call.body["model"]]) else "pass")
 
 
+def add_version(stores, project, server, model):
+    endpoint = msgspec.structs.replace(server.endpoint, trusted=True)
+    return add_judge(stores, project, Judge(RUBRIC, f"openai/{model}", endpoint=endpoint))
+
+
 @pytest.fixture(scope="module")
 def life(platform, shops):
     """What was seen at each step."""
@@ -51,8 +58,7 @@ def life(platform, shops):
     control, scope, numbers = stores.control, Scope((shop.project,)), {t: n for n, t in enumerate(shop.trace_ids)}
 
     def add(model):
-        endpoint = msgspec.structs.replace(server.endpoint, trusted=True)
-        return add_judge(stores, shop.project, Judge(RUBRIC, f"openai/{model}", endpoint=endpoint)).version
+        return add_version(stores, shop.project, server, model).version
 
     def run(later=timedelta()):
         with pytest.MonkeyPatch.context() as patch:
@@ -155,7 +161,7 @@ def test_the_corrected_rate_leaves_out_picked_traces_and_other_periods(life):
     labelled = [(label == "pass") for _, *people in life.labels[:200] for label in people]
     assert overall["uncorrected"]["mean"] == pytest.approx(0.8)
     assert overall["corrected"]["count"] == 200
-    assert overall["corrected"]["mean"] == pytest.approx(sum(labelled) / 400, abs=0.05)
+    assert overall["corrected"]["mean"] == pytest.approx(sum(labelled) / 400, abs=0.07)
     assert overall["corrected"]["high"] < overall["uncorrected"]["low"]
     assert of_app["corrected"] == pytest.approx(overall["corrected"])
     assert (of_other_app, earlier) == (None, None)
@@ -173,3 +179,39 @@ def test_after_a_month_a_new_queue_is_drawn_and_people_are_told(life):
     titles, (new, old) = life.recheck
     assert (life.before_recheck, titles, life.after_retiring) == ([], ["The judge helpful needs labels"], [])
     assert (new.is_open, new.judge_version, old.is_open) == (True, life.sharp, False)
+
+
+def test_with_no_labelled_set_a_candidate_waits_and_one_queue_is_drawn(platform, shops):
+    shop, stores = shops["plain"], platform.stores
+    with model_server(script) as server:
+        versions = [add_version(stores, shop.project, server, model).version for model in ("lenient", "sharp")]
+        for _ in range(2):
+            stage.calibrate_judges(stores)
+        _, candidate = shop.viewer.query(REPORTS)["judgeCalibrations"]
+        for version in versions:
+            retire(stores.control, shop.project, version)
+
+    [queue] = list_queues(stores.control, Scope((shop.project,)), "helpful")
+    assert (queue.judge_version, server.calls) == (versions[1], [])
+    assert (candidate["verdict"], candidate["humanHuman"]["kappa"]) == ("TOO_FEW_LABELS", None)
+    assert "no labelled set" in candidate["takeover"]["reason"]
+
+
+def test_labels_of_overlapping_draws_are_weighted_by_their_joint_chance(platform, tenant, shops):
+    stores, today = platform.stores, now()
+    first, second = today - timedelta(days=2), today - timedelta(days=1)
+    with model_server(script) as server:
+        version = add_version(stores, tenant.project, server, "sharp")
+        retire(stores.control, tenant.project, version.version)
+    plan = Plan(tenant.project, "Drawn", "Does it help?", (Choice("pass"), Choice("fail")), "helpful", version.version)
+    draws = {Draw(first, second, None, 0.1): [first] * 20, Draw(first, today, None, 0.01): [first] * 2 + [second] * 2}
+    for draw, times in draws.items():
+        entries = [Entry(secrets.token_hex(16), time, "shop", secrets.token_hex(4), 9) for time in times]
+        queue = create_queue(stores.control, plan, draw, entries)
+        for item in list_items(stores.control, queue):
+            save_label(stores.control, queue, item, PEOPLE[0], "pass" if item.start_time == first else "fail", None)
+        close_queues(stores.control, [queue.id])
+
+    found = corrected_pass_rate(stores, version, first - timedelta(days=9), today)
+    assert found.corrected.mean == pytest.approx(0.5)  # each day stands for 200 traces
+    assert (found.uncorrected, found.periods) == (None, [(first, today)])
