@@ -20,7 +20,7 @@ from spanloom_core.warehouse.bulk import TraceSet, columns
 MOST_BYTES = 96 * 1024 * 1024  # of text in memory, unless one trace has more
 OF_TRACES = "FROM bronze.span_text WHERE day >= {first_day:Date} AND "
 RECORDS = """
-    SELECT toFixedString(concat(trace_id, span_id), 24), toBool(record_id != 0), toInt32(day), parts
+    SELECT toFixedString(trace_id || span_id, 24), toBool(record_id != 0), toInt32(day), parts
     {of_traces}
     ORDER BY time, position, record_id, has(parts, toFixedString('', 16)), day DESC
     LIMIT 1 BY trace_id, span_id, record_id

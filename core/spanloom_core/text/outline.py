@@ -64,6 +64,8 @@ def join(outline: Any, strings: Sequence[str]) -> Any:
     else:
         return outline
     for key, item in entries:
-        if type(item) is dict or type(item) is list:
+        if type(item) is dict:
+            outline[key] = strings[mark] if type(mark := item.get(MARK)) is int else join(item, strings)
+        elif type(item) is list:
             outline[key] = join(item, strings)
     return outline

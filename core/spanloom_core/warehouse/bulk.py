@@ -3,42 +3,56 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
+
+import pyarrow as pa
 
 from spanloom_core.warehouse.client import Values, Warehouse
 
-IDS_IN_A_PARAMETER = 4_000  # a server takes 128 KB in one
+PARAMETER_LENGTH = 128_000  # a server takes 128 KB in one
 
 
-@dataclass(frozen=True)
 class TraceSet:
-    """Some traces of one project, of which there must be at least one."""
+    """Some traces of one project that the models have seen."""
 
-    project: str
-    trace_ids: Sequence[bytes]
+    def __init__(self, project: str, trace_ids: Sequence[bytes]) -> None:
+        self.project = project
+        self.trace_ids = trace_ids
+        self.params = {"project": project}
+        self._ids = self._bind("ids", b"".join(trace_ids), 16)
+        self._minutes = f"""SELECT DISTINCT toUInt32(minute) AS minute FROM silver.trace_arrivals
+            WHERE project = {{project:String}} AND trace_id IN ({self._ids})"""
 
-    @cached_property
-    def params(self) -> dict[str, str]:
-        return {"project": self.project, **self._packed_ids}
+    def locate(self, warehouse: Warehouse) -> Self:
+        """Looks up now in which minutes they have rows, which each query would otherwise do for itself."""
+        [minutes] = columns(warehouse, self._minutes, self.params)
+        bound = self._bind("minutes", b"".join(minute.to_bytes(4, "little") for minute in minutes), 4)
+        self._minutes = f"SELECT reinterpretAsUInt32(item) AS minute FROM ({bound})"
+        return self
 
     def condition(self, time: str = "start_time", start_of: str = "toStartOfMinute") -> str:
         """Finds their rows by the sort key of a table that is sorted by `start_of(time)` and trace."""
-        packed = " || ".join(f"{{{name}:String}}" for name in self._packed_ids)
-        return f"""project = {{project:String}} AND ({start_of}({time}), trace_id) IN (
-            SELECT {start_of}(minute), trace_id FROM silver.trace_arrivals
-            WHERE project = {{project:String}}
-                AND trace_id IN (SELECT toFixedString(unhex(arrayJoin(extractAll({packed}, '.{{32}}'))), 16))
-        )"""
+        periods = f"SELECT {start_of}(toDateTime(minute, 'UTC')) FROM ({self._minutes})"
+        return f"project = {{project:String}} AND {start_of}({time}) IN ({periods}) AND trace_id IN ({self._ids})"
 
-    @cached_property
-    def _packed_ids(self) -> dict[str, str]:
-        """As plain runs of hex, which cost far less to send and parse than arrays."""
-        starts = range(0, len(self.trace_ids), IDS_IN_A_PARAMETER)
-        return {f"ids_{at}": b"".join(self.trace_ids[at : at + IDS_IN_A_PARAMETER]).hex() for at in starts}
+    def _bind(self, name: str, items: bytes, size: int) -> str:
+        """A query of the items. They travel as runs of hex, which cost far less to send and parse than an array."""
+        digits = items.hex()
+        starts = range(0, len(digits) or 1, PARAMETER_LENGTH)
+        pieces = {f"{name}_{start}": digits[start : start + PARAMETER_LENGTH] for start in starts}
+        self.params |= pieces
+        whole = " || ".join(f"{{{piece}:String}}" for piece in pieces)
+        return f"""SELECT toFixedString(substring(unhex({whole}), number * {size} + 1, {size}), {size}) AS item
+            FROM numbers({len(items) // size})"""
 
 
 def columns(warehouse: Warehouse, sql: str, params: Values = None) -> list[list[Any]]:
     """A list of values for each column."""
-    return [column.to_pylist() for column in warehouse.table(sql, params).columns]
+    return [column.cast(_unsized(column.type)).to_pylist() for column in warehouse.table(sql, params).columns]
+
+
+def _unsized(kind: pa.DataType) -> pa.DataType:
+    """Arrow hands Python bytes of any length ten times as quickly as those of a fixed one."""
+    if pa.types.is_list(kind):
+        return pa.list_(_unsized(kind.value_type))
+    return pa.binary() if pa.types.is_fixed_size_binary(kind) else kind

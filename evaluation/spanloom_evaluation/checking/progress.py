@@ -51,7 +51,7 @@ def unchecked_traces(warehouse: Warehouse, limit: int) -> Iterator[TraceSet]:
     while rows := _rows_after(warehouse, place, limit):
         folded_us, written = rows
         for project, own in groupby(written, itemgetter(0)):
-            yield TraceSet(project, list(dict.fromkeys(trace_id for _, _, trace_id in own)))
+            yield TraceSet(project, list(dict.fromkeys(map(itemgetter(2), own)))).locate(warehouse)
         project, minute, trace_id = written[-1]
         place = Place(folded_us, project, minute, trace_id.hex().upper())
         warehouse.command(

@@ -6,7 +6,15 @@ import re
 from bisect import bisect_left
 from functools import lru_cache
 
-from spanloom_evaluation.checks.numbers import AFTER_FIRST_DIGIT, SCALE, is_spelt_out, readings, values_in
+from spanloom_evaluation.checks.numbers import (
+    AFTER_FIRST_DIGIT,
+    SCALE,
+    digits_of,
+    is_spelt_out,
+    leading_digits,
+    readings,
+    values_in,
+)
 from spanloom_evaluation.checks.requests import template_of
 from spanloom_evaluation.interaction import Interaction
 
@@ -73,10 +81,13 @@ def numbers_are_supported(interaction: Interaction) -> bool | None:
 
 
 def _is_supported(digits: str, scale: str, sources: list[str]) -> bool:
-    meanings = readings(digits, scale)
+    meanings, (exact, rounded_up) = readings(digits, scale), leading_digits(digits)
     for text in sources:
+        present = digits_of(text)
+        if exact not in present and rounded_up not in present:  # which spares reading most texts' numbers
+            continue
         values = _remembered_values(text) if len(text) <= LONGEST_CACHED else _last_values(text)
-        for value, margin in meanings if values else ():
+        for value, margin in meanings:
             nearest = bisect_left(values, value - margin * 1.000001)
             if nearest < len(values) and values[nearest] < value + margin:
                 return True

@@ -19,6 +19,8 @@ NUMBER = re.compile(rf"([0-9]{AFTER_FIRST_DIGIT}){SCALE}")
 WITH_POINT = re.compile(r"(?:\d{1,3}(?:[,' \u00a0\u202f]\d{2,3})*[,' \u00a0\u202f]\d{3}|\d+)(?:\.(\d+))?")
 WITH_COMMA = re.compile(r"(?:\d{1,3}(?:[.' \u00a0\u202f]\d{3})+|\d+)(?:,(\d+))?")
 PIECE = re.compile(r"\d+(?:\.\d+)?")
+NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
+MOST_DIGITS = 15  # that a float tells apart
 UNITS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 TEENS = ["ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"]
 TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
@@ -44,6 +46,17 @@ def readings(digits: str, scale: str) -> tuple[Reading, ...]:
             value = float(re.sub(r"\D", "", digits)) * unit
             found |= {(value * factor, unit / 2 * factor) for factor in (1.0, SCALES[scale])}
     return tuple(found)
+
+
+def digits_of(text: str) -> bytes:
+    return text.encode("ascii", "ignore").translate(None, NOT_DIGITS)
+
+
+@lru_cache(maxsize=4096)
+def leading_digits(digits: str) -> tuple[bytes, bytes]:
+    """Any number that gives this one, in whatever notation, has the first in it or, if rounded up, the second."""
+    whole = int(digits_of(digits)[:MOST_DIGITS])
+    return (b"%d" % whole).rstrip(b"0"), (b"%d" % max(whole - 1, 0)).rstrip(b"0")
 
 
 def values_in(text: str) -> list[float]:

@@ -38,7 +38,9 @@ def template_of(interaction: Interaction) -> str:
     """The prompt without the retrieved documents that it quotes."""
     prompt = interaction.prompt
     for document in interaction.documents:
-        prompt = prompt.replace(document, "\n", 1) if document else prompt
+        start = prompt.find(document[:32])  # a long needle is slow to look for
+        if start >= 0 and prompt.startswith(document, start):
+            prompt = f"{prompt[:start]}\n{prompt[start + len(document) :]}"
     return prompt
 
 

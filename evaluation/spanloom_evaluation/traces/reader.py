@@ -17,7 +17,7 @@ from spanloom_core.warehouse.bulk import TraceSet, columns
 from spanloom_evaluation.interaction import Interaction
 from spanloom_evaluation.traces.conversation import Step, interaction_of
 
-TRACES_AT_ONCE = 12_000
+TRACES_AT_ONCE = 20_000
 NO_TEXT = Text()
 # Frameworks record many steps of kind `other`, which say nothing that is needed here.
 STEPS = """
