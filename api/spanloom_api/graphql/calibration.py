@@ -143,11 +143,13 @@ class CalibrationQueries:
     ) -> CorrectedPassRate | None:
         start, end = (moment.replace(tzinfo=moment.tzinfo or UTC) for moment in (start, end))
         version = version_named(call, judge)
-        found = version and corrected_pass_rate(call.stores, version, start, end, app or None)
-        return found and CorrectedPassRate(
+        found = corrected_pass_rate(call.stores, version, start, end, app or None) if version else None
+        if found is None:
+            return None
+        return CorrectedPassRate(
             version=found.version.version,
             corrected=copy_of(CalibrationRate, found.corrected),
-            uncorrected=found.uncorrected and copy_of(CalibrationRate, found.uncorrected),
+            uncorrected=copy_of(CalibrationRate, found.uncorrected) if found.uncorrected else None,
             periods=[LabelledPeriod(start=first, end=last) for first, last in found.periods],
         )
 
@@ -176,8 +178,8 @@ def _shown(project: str, report: Report, takeover: Takeover | None = None) -> Ca
         labelled_traces=len(report.items),
         added_by_hand=sum(item.inclusion_probability is None for item in report.items),
         human_human=copy_of(Agreement, report.people),
-        judge_human=report.judge and copy_of(Agreement, report.judge),
-        length_bias=report.length_bias and copy_of(LengthBias, report.length_bias),
-        error_rate=report.error_rate and copy_of(CalibrationRate, report.error_rate),
-        takeover=takeover and copy_of(JudgeTakeover, takeover),
+        judge_human=copy_of(Agreement, report.judge) if report.judge else None,
+        length_bias=copy_of(LengthBias, report.length_bias) if report.length_bias else None,
+        error_rate=copy_of(CalibrationRate, report.error_rate) if report.error_rate else None,
+        takeover=copy_of(JudgeTakeover, takeover) if takeover else None,
     )

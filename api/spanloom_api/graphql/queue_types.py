@@ -145,7 +145,7 @@ class QueueItem:
     @computed("Null once it has been erased or has expired.")
     async def text(self) -> QueueItemText | None:
         found = self.known_text or await self.loaders.texts.load(self.record)
-        return found and copy_of(QueueItemText, found, tool_calls=msgspec.to_builtins(found.tool_calls))
+        return copy_of(QueueItemText, found, tool_calls=msgspec.to_builtins(found.tool_calls)) if found else None
 
     @computed("What the queue's version of the judge said. Null until the queue is closed.")
     async def judge_label(self) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
@@ -97,7 +97,7 @@ def progress_of(control: Engine, ids: Collection[int], labeller: str = "") -> di
     )
     found = {queue: Progress() for queue in ids}
     with control.connect() as connection:
-        rows = connection.execute(select(states, func.count()).group_by(*states.c)).all()
+        rows: Sequence[Any] = connection.execute(select(states, func.count()).group_by(*states.c)).all()
     for queue, has_text, labels, answered, my_labels, my_skips, count in rows:
         progress, is_done = found[queue], labels >= LABELS_WANTED
         progress.labelled_by_me += count * my_labels

@@ -79,7 +79,7 @@ def corrected_pass_rate(
         chance = sum(share for draw, share in chances if draw.covers(item.start_time))  # frames may overlap
         pairs.append(pair_of(item, version, given.get(item.trace_id), 1 / chance))
     corrected = corrected_rate(judged, pairs)
-    return corrected and PassRate(version, corrected, estimate(judged), periods)
+    return PassRate(version, corrected, estimate(judged), periods) if corrected else None
 
 
 def _judged_sample(

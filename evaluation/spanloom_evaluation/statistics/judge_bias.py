@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spanloom_evaluation.statistics.means import CONFIDENCE, Estimate, Sums, widened
+from spanloom_evaluation.statistics.means import CONFIDENCE, Estimate, Numbers, Sums, widened
 
 Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 FEWEST_A_SIDE = 10
@@ -61,11 +61,11 @@ def corrected_rate(judged: Sums, pairs: Sequence[Pair]) -> Estimate | None:
     if not pairs:
         return None
     judge, people = _scores(pairs)
-    judge = np.nan_to_num(judge, nan=judged.mean)  # which leaves such a trace to its labels
+    judge = np.nan_to_num(judge, nan=float(judged.mean))  # which leaves such a trace to its labels
     of_judge, of_people, of_gap = (_sums(pairs, each).variance_of_mean for each in (judge, people, people - judge))
     trust = judged_variance = 0.0
     if judged.count:
-        judged_variance = judged.variance_of_mean + _unseen(judged)
+        judged_variance = float(judged.variance_of_mean) + _unseen(judged)
         covariance = (of_judge + of_people - of_gap) / 2
         trust = float(np.clip(covariance / (of_judge + judged_variance), 0, 1))
     rest = _sums(pairs, people - trust * judge)
@@ -90,5 +90,5 @@ def _unseen(sums: Sums) -> float:
     return float(2 / (sums.effective_clusters + 2) ** 2)
 
 
-def _reach(variance: float, clusters: float) -> float:
+def _reach(variance: Numbers, clusters: Numbers) -> float:
     return float(widened(Z, clusters - 1) * np.sqrt(variance))
