@@ -1,0 +1,198 @@
+"""`spanloom datasets`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spanloom_cli.listing import AsJson, every_page, print_records
+from spanloom_cli.options import DataDir, open_stores
+from spanloom_cli.output import FileFormat, OutputFile, choose_format, save
+from spanloom_cli.places import OnlyProject, OwningProject, open_project, scope
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.exports.kinds import Format
+
+if TYPE_CHECKING:
+    from spanloom_core.datasets.editing import Change
+    from spanloom_core.datasets.versions import Version
+
+datasets = typer.Typer(help="Import, collect, freeze and export datasets.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(help="The dataset's name.")]
+Number = Annotated[int | None, typer.Option("--version", max=2**31 - 1, help="Its number.", show_default="latest")]
+
+
+@datasets.command("import")
+def import_file(
+    name: Name,
+    file: Annotated[Path, typer.Argument(help="A CSV, .xlsx or JSON Lines file.", exists=True, dir_okay=False)],
+    input_columns: Annotated[
+        list[str] | None, typer.Option("--input", help="The input's column, if it has no usual name. Repeatable.")
+    ] = None,
+    expected_column: Annotated[str | None, typer.Option("--expected", help="Likewise for the expected output.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Take out the items that the file lacks.")] = False,
+    project: OwningProject = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Add or change items from a file, all or none. Other columns become metadata."""
+    from spanloom_core.control.audit import record_command
+    from spanloom_core.datasets.editing import put_items
+    from spanloom_core.datasets.importing import MAX_FILE_BYTES, read_items
+
+    stores, owner = open_project(data_dir, project)
+    with file.open("rb") as opened:
+        items = read_items(opened.read(MAX_FILE_BYTES + 1), input_columns or (), expected_column)
+    change = put_items(stores.control, owner, name, items, remove_others=replace)
+    record_command(stores.control, "importDataset", name, owner)
+    _report(name, change)
+
+
+@datasets.command()
+def export(
+    name: Name,
+    output: OutputFile = None,
+    file_format: FileFormat = None,
+    version: Number = None,
+    tag: Annotated[str | None, typer.Option(help="Only the items that have it.")] = None,
+    project: OwningProject = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Write a version as CSV or JSON Lines, which `import` reads back without loss, or as Parquet."""
+    from spanloom_core.control.audit import record_command
+    from spanloom_core.datasets.exporting import export_rows
+    from spanloom_core.datasets.versions import get_version
+
+    file_format = choose_format(file_format, output) or Format.JSONL
+    stores, owner = open_project(data_dir, project)
+    found = get_version(stores.control, owner, name, version)
+    record_command(stores.control, "datasetFile", f"{name} version {found.number}", owner)
+    save(export_rows(stores.control, found, file_format, tag), file_format, output)
+
+
+@datasets.command("list")
+def list_(project: OnlyProject = None, as_json: AsJson = False, data_dir: DataDir = None) -> None:
+    """List datasets, each as of its latest version."""
+    from spanloom_core.datasets.versions import list_datasets
+
+    stores = open_stores(data_dir)
+    found = every_page(lambda *page: list_datasets(stores.control, scope(stores, project), *page), "dataset_id")
+    print_records([_record(version) for version in found], as_json, "There are no datasets.")
+
+
+@datasets.command()
+def versions(name: Name, project: OwningProject = None, as_json: AsJson = False, data_dir: DataDir = None) -> None:
+    """List a dataset's versions, newest first."""
+    from spanloom_core.datasets.versions import list_versions
+
+    stores, owner = open_project(data_dir, project)
+    found = every_page(lambda *page: list_versions(stores.control, owner, name, *page), "number")
+    print_records([_record(version) for version in found], as_json, "There are no versions.")
+
+
+@datasets.command()
+def add_traces(
+    name: Name,
+    trace_ids: Annotated[list[str], typer.Argument(help="In hex.")],
+    tag: Annotated[list[str] | None, typer.Option(help="A tag, beside the traces' own. Repeatable.")] = None,
+    expected: Annotated[str | None, typer.Option(help="What the app should have answered.")] = None,
+    answer_is_expected: Annotated[bool, typer.Option("--answer-is-expected", help="Its own answer was right.")] = False,
+    project: OwningProject = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Copy the question and documents of traces."""
+    from spanloom_core.control.audit import record_command
+    from spanloom_evaluation.collecting import by_hand
+
+    stores, owner = open_project(data_dir, project)
+    change = by_hand.add_traces(
+        stores, owner, name, trace_ids, tags=tag or (), expected=expected, answer_is_expected=answer_is_expected
+    )
+    record_command(stores.control, "addTracesToDataset", name, owner)
+    _report(name, change)
+
+
+@datasets.command()
+def collect(
+    name: Name,
+    errors: Annotated[bool, typer.Option(help="Traces that failed.")] = True,
+    failed_checks: Annotated[bool, typer.Option(help="Traces that failed a check.")] = True,
+    thumbs_down: Annotated[bool, typer.Option(help="Traces that a user voted down.")] = True,
+    app: Annotated[list[str] | None, typer.Option(help="Only this app's. Repeatable.")] = None,
+    max_items: Annotated[int, typer.Option(help="Pause while the dataset has this many items.")] = 1_000,
+    days_back: Annotated[int, typer.Option(help="Also take the traces of this many past days.")] = 7,
+    stop: Annotated[bool, typer.Option("--stop", help="Remove the rule; the items stay.")] = False,
+    project: OwningProject = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Have a dataset collect bad traces after every model run, in place of any earlier rule."""
+    from spanloom_core.control.audit import record_command
+    from spanloom_core.datasets.rules import new_rule, set_rule
+
+    signs = {"errors": errors, "failed_checks": failed_checks, "thumbs_down": thumbs_down}
+    rule = None if stop else new_rule(**signs, apps=app or (), max_items=max_items, days_back=days_back)
+    stores, owner = open_project(data_dir, project)
+    set_rule(stores.control, owner, name, rule)
+    record_command(stores.control, "removeDatasetRule" if stop else "setDatasetRule", name, owner)
+    typer.echo(f"{name} collects no more." if stop else f"{name} collects from the next model run on.")
+
+
+@datasets.command()
+def remove(
+    name: Name,
+    ids: Annotated[list[str], typer.Argument(help="The items' ids.")],
+    project: OwningProject = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Take items out of the latest version. Frozen versions keep them."""
+    from spanloom_core.control.audit import record_command
+    from spanloom_core.datasets.editing import remove_items
+
+    stores, owner = open_project(data_dir, project)
+    change = remove_items(stores.control, owner, name, ids)
+    record_command(stores.control, "removeDatasetItems", name, owner)
+    _report(name, change)
+
+
+@datasets.command()
+def freeze(name: Name, project: OwningProject = None, data_dir: DataDir = None) -> None:
+    """Fix the latest version's items for good. A later change starts the next version."""
+    from spanloom_core.control.audit import record_command
+    from spanloom_core.datasets import versions
+
+    stores, owner = open_project(data_dir, project)
+    frozen = versions.freeze(stores.control, owner, name)
+    record_command(stores.control, "freezeDataset", f"{name} version {frozen.number}", owner)
+    typer.echo(f"{name} version {frozen.number} is frozen.")
+
+
+@datasets.command()
+def delete(
+    name: Name,
+    yes: Annotated[bool, typer.Option("--yes", help="Confirm it.")] = False,
+    project: OwningProject = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Delete a dataset with all its versions and experiments."""
+    from spanloom_core.control.audit import record_command
+    from spanloom_core.datasets.versions import delete_dataset
+
+    if not yes:
+        raise InvalidInputError(f"This deletes every version of {name} and its experiments. Confirm with --yes.")
+    stores, owner = open_project(data_dir, project)
+    delete_dataset(stores.control, owner, name)
+    record_command(stores.control, "deleteDataset", name, owner)
+    typer.echo(f"Deleted {name}.")
+
+
+def _record(version: Version) -> dict[str, object]:
+    named = {"project": version.project, "name": version.name, "version": version.number}
+    return named | {"items": version.item_count, "started": version.created_at, "frozen": version.frozen_at}
+
+
+def _report(name: str, change: Change) -> None:
+    counts = {"added": change.added, "changed": change.changed, "unchanged": change.unchanged}
+    counts |= {"removed": change.removed, "left out as erased": change.erased}
+    done = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "Nothing changed"
+    items = f"{change.item_count:,} {'item' if change.item_count == 1 else 'items'}"
+    typer.echo(f"{done}. {name} version {change.version} has {items}.")

@@ -1,0 +1,1 @@
+"""Makes dataset items of traces, by hand or by a rule."""
