@@ -6,6 +6,8 @@ from spanloom_cli.client_app import client_app
 from spanloom_cli.commands.audit import audit
 from spanloom_cli.commands.backup import backup, restore
 from spanloom_cli.commands.canary import canary
+from spanloom_cli.commands.datasets import datasets
+from spanloom_cli.commands.prompts import prompts
 from spanloom_cli.commands.dbt import PASS_THROUGH, dbt
 from spanloom_cli.commands.dead_letters import dead_letters
 from spanloom_cli.commands.erase import erase
@@ -45,6 +47,8 @@ app.command()(audit)
 app.add_typer(dead_letters, name="dead-letters")
 app.add_typer(prices, name="prices")
 app.add_typer(judges, name="judges")
+app.add_typer(prompts, name="prompts")
+app.add_typer(datasets, name="datasets")
 app.command()(redact)
 app.command()(canary)
 app.command()(scrub)

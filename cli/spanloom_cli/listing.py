@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
+from spanloom_core.paging import MAX_PAGE
+
+Record = TypeVar("Record")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+
+
+def every_page(read: Callable[[int, int | None], tuple[list[Record], bool]], cursor: str) -> list[Record]:
+    """`read(first, after)` gives a page and whether there are more; `cursor` names the attribute that it goes by."""
+    records, has_more = read(MAX_PAGE, None)
+    while has_more:
+        page, has_more = read(MAX_PAGE, getattr(records[-1], cursor))
+        records += page
+    return records
 
 
 def print_records(records: Sequence[Mapping[str, object]], as_json: bool, empty: str) -> None:

@@ -9,11 +9,13 @@ from functools import partial
 from spanloom_core.alerts.failures import attempt
 from spanloom_core.alerts.incidents import Condition
 from spanloom_core.control.locks import exclusively
+from spanloom_core.datasets.rules import has_new_rules
 from spanloom_core.modelling.runs import has_new_scores, run_score_models
 from spanloom_core.stores import Stores
 from spanloom_evaluation.calibration.stage import calibrate_judges, has_calibration_work
 from spanloom_evaluation.checking.progress import has_unchecked_traces
 from spanloom_evaluation.checking.stage import check_traces
+from spanloom_evaluation.collecting.stage import collect_traces
 from spanloom_evaluation.judges.stage import judge_samples, judging_is_due
 from spanloom_evaluation.sampling.stage import sample_traces, sampling_is_due
 
@@ -31,6 +33,7 @@ class Stage:
 
 STAGES = [
     Stage("checks", "Checks every new or changed trace.", check_traces, is_due=has_unchecked_traces),
+    Stage("datasets", "Adds bad traces to the datasets that collect them.", collect_traces, ("checks",), has_new_rules),
     Stage("samples", "Decides which complete traces are to be judged.", sample_traces, is_due=sampling_is_due),
     Stage("verdicts", "Has each active judge grade its sample.", judge_samples, ("samples",), judging_is_due),
     Stage("calibration", "Measures judges against labels.", calibrate_judges, ("verdicts",), has_calibration_work),

@@ -30,6 +30,7 @@ from spanloom_api.graphql.evaluations import EvaluationQueries
 from spanloom_api.graphql.experiment_comparison import ComparisonQueries
 from spanloom_api.graphql.experiments import ExperimentMutations, ExperimentQueries
 from spanloom_api.graphql.execution import QuickExecution
+from spanloom_api.graphql.dataset_traces import DatasetTraceMutations, DatasetTraceQueries
 from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.feedback import FeedbackMutations
 from spanloom_api.graphql.gaps import GapMutations, GapQueries
@@ -76,6 +77,7 @@ QUERIES: list[type] = [
     JudgeQueries,
     SessionQueries,
     DatasetQueries,
+    DatasetTraceQueries,
     DatasetFileQueries,
     PromptQueries,
 ]
@@ -93,6 +95,7 @@ MUTATIONS: list[type] = [
     AlertMutations,
     JudgeMutations,
     DatasetMutations,
+    DatasetTraceMutations,
     DatasetFileMutations,
     PromptMutations,
 ]

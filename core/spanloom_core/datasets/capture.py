@@ -49,12 +49,14 @@ def capture_items(stores: Stores, project: Project, captures: Sequence[Capture],
         raise InvalidInputError(f"Capture at most {MAX_CAPTURES_AT_ONCE:,} items at once.")
     wanted = [capture for capture in captures if project.settings.keeps_text_of(capture.app)]
     fit = [capture for capture in wanted if _is_fit(capture)][: _room(stores, project.name)]
-    by_dataset: dict[str, list[tuple[Capture, NewItem]]] = defaultdict(list)
+    by_dataset: dict[str, list[NewItem]] = defaultdict(list)
+    hash_user = user_hasher(stores.settings, project.name)
     for capture, content in zip(fit, redact_contents([capture.content for capture in fit], redact), strict=True):
         with suppress(InvalidInputError):
             if content is not None:
-                by_dataset[capture.dataset].append((capture, _item(capture, content)))
-    return len(wanted) - sum(_store(stores, project.name, name, pairs) for name, pairs in by_dataset.items())
+                user_hash = hash_user(storable(capture.user_id)) if capture.user_id else None
+                by_dataset[capture.dataset].append(replace(_item(capture, content), user_hash=user_hash))
+    return len(wanted) - sum(_store(stores, project.name, name, items) for name, items in by_dataset.items())
 
 
 def _is_fit(capture: Capture) -> bool:
@@ -78,28 +80,12 @@ def _room(stores: Stores, project: str) -> int:
         return max(0, MAX_CAPTURED_ITEMS - connection.execute(held).scalar_one())
 
 
-def _store(stores: Stores, project: str, name: str, pairs: list[tuple[Capture, NewItem]]) -> int:
+def _store(stores: Stores, project: str, name: str, items: list[NewItem]) -> int:
     """Returns how many are dealt with: stored, there already, or erased."""
-    hash_user = user_hasher(stores.settings, project)
-    users = {item.origin: hash_user(storable(capture.user_id)) for capture, item in pairs if capture.user_id}
-    erased_at = find_tombstones(stores.control, project, (), set(users.values())).users
-
-    def is_of_erased_user(item: NewItem) -> bool:
-        until = erased_at.get(users.get(item.origin, ""))
-        return bool(until and item.origin_time and item.origin_time <= until)
-
-    items = without_erased(stores.control, project, [item for _, item in pairs if not is_of_erased_user(item)])
-    if not items:
-        return len(pairs)
+    if not (allowed := without_erased(stores.control, project, items)):
+        return len(items)
     with stores.control.begin() as connection:
         version = lock_dataset(connection, project, name, create=True)
-        fitting = items[: MAX_ITEMS - version.item_count]
-        change = write_items(connection, version, fitting, Source.CAPTURE, overwrite=False)
-        links = [
-            {"project": project, "user_hash": users[item.origin], "origin": item.origin, "seen_at": item.origin_time}
-            for item in fitting
-            if item.origin in users
-        ]
-        if links and change.added:
-            insert_missing(connection, dataset_users, *links)
-    return len(pairs) - (len(items) - len(fitting))
+        fitting = allowed[: MAX_ITEMS - version.item_count]
+        write_items(connection, version, fitting, Source.CAPTURE, overwrite=False)
+    return len(items) - (len(allowed) - len(fitting))

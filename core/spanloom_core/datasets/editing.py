@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, Row, select
 
-from spanloom_core.control.database import storable
+from spanloom_core.control.database import insert_missing, storable
 from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import LOOKUP_SIZE, find_tombstones
 from spanloom_core.datasets.items import MAX_ITEMS, NewItem, Source
-from spanloom_core.datasets.tables import dataset_items, dataset_tags, dataset_versions, datasets
+from spanloom_core.datasets.tables import dataset_items, dataset_tags, dataset_users, dataset_versions, datasets
 from spanloom_core.datasets.versions import Version, lock_dataset
 from spanloom_core.errors import InvalidInputError
 
@@ -63,8 +63,12 @@ def remove_items(control: Engine, project: str, name: str, ids: Collection[str])
 
 def without_erased(control: Engine, project: str, items: Sequence[NewItem]) -> list[NewItem]:
     origins = {bytes.fromhex(item.origin) for item in items if item.origin}
-    erased = {trace_id.hex() for trace_id in find_tombstones(control, project, origins).traces}
-    return [item for item in items if item.origin not in erased]
+    erased = find_tombstones(control, project, origins, {item.user_hash for item in items if item.user_hash})
+    return [
+        item
+        for item in items
+        if not (item.origin and erased.cover(bytes.fromhex(item.origin), item.user_hash or "", item.origin_time or now()))
+    ]
 
 
 def write_items(
@@ -91,6 +95,7 @@ def write_items(
         for some in in_chunks([*changed, *added]):
             rows = [common | _own_columns(item, present.get(item.id), positions) for item in some]
             insert_rows(connection, rows, [item.tags for item in some])
+            _link_users(connection, version.project, some)
     unchanged = len(by_id) - len(added) - len(changed)
     return Change(version.number, version.item_count, len(added), len(changed), unchanged, len(leaving))
 
@@ -116,6 +121,16 @@ def _present(connection: Connection, version: Version, ids: Sequence[str] | None
         [current] if ids is None else [current.where(dataset_items.c.item_id.in_(some)) for some in in_chunks(ids)]
     )
     return {row.item_id: row for query in queries for row in connection.execute(query)}
+
+
+def _link_users(connection: Connection, project: str, items: Sequence[NewItem]) -> None:
+    links = [
+        {"project": project, "user_hash": item.user_hash, "origin": item.origin, "seen_at": min(item.origin_time, now())}
+        for item in items
+        if item.user_hash and item.origin_time
+    ]
+    if links:
+        insert_missing(connection, dataset_users, *links)
 
 
 def _differs(item: NewItem, row: Row[Any]) -> bool:

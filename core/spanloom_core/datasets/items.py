@@ -59,6 +59,7 @@ class NewItem:
     trace_id: str | None = None
     origin: str | None = None
     origin_time: datetime | None = None
+    user_hash: str | None = None
 
 
 def new_item(item_id: str, content: Content, trace_id: str | None = None, time: datetime | None = None) -> NewItem:

@@ -15,7 +15,7 @@ from spanloom_core.datasets.editing import in_chunks, insert_rows
 from spanloom_core.datasets.items import Content, new_item
 from spanloom_core.datasets.redacting import Redact, redact_contents
 from spanloom_core.datasets.tables import dataset_items, dataset_users, datasets
-from spanloom_core.datasets.versions import forget_users_without_items, recount
+from spanloom_core.datasets.versions import forget_users_without_items, lock_datasets, recount
 from spanloom_core.errors import InvalidInputError
 
 ROWS_AT_ONCE = 200
@@ -77,7 +77,7 @@ def _replace_rows(control: Engine, project: str, contents: Mapping[Row[Any], Con
     dataset_ids = {row.dataset_id for row in contents}
     kept = 0
     with control.begin() as connection:
-        connection.execute(datasets.update().where(datasets.c.id.in_(dataset_ids)).values(name=datasets.c.name))
+        lock_datasets(connection, dataset_ids)
         for keys in in_chunks([row.id for row, content in contents.items() if content is None]):
             connection.execute(dataset_items.delete().where(dataset_items.c.id.in_(keys)))
         for row, content in contents.items():

@@ -7,15 +7,16 @@ from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Engine, Row, select
+from sqlalchemy import ColumnElement, Engine, Row, select
 
 from spanloom_core.control.database import insert_missing, storable
 from spanloom_core.control.tables import now
 from spanloom_core.datasets.editing import in_chunks, without_erased, write_items
 from spanloom_core.datasets.items import NewItem, Source
 from spanloom_core.datasets.tables import collected_traces, dataset_items, dataset_rules, dataset_versions, datasets
-from spanloom_core.datasets.versions import get_version, lock_dataset
+from spanloom_core.datasets.versions import get_version, lock_dataset, lock_datasets
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.stores import Stores
 
 MAX_COLLECTED = 100_000
 MAX_DAYS_BACK = 3_650
@@ -82,6 +83,11 @@ def rules_with_room(control: Engine) -> list[ActiveRule]:
         return [ActiveRule(row.project, row.name, row.dataset_id, _rule(row), row.looked_until) for row in rows]
 
 
+def has_new_rules(stores: Stores) -> bool:
+    """A new rule has past traces to look at, even if nothing arrives."""
+    return any(active.looked_until is None for active in rules_with_room(stores.control))
+
+
 def not_collected(control: Engine, active: ActiveRule, trace_ids: Sequence[str]) -> list[str]:
     """Nor added in another way, in any version."""
     had: set[str] = set()
@@ -99,7 +105,8 @@ def store_collected(control: Engine, active: ActiveRule, items: Sequence[NewItem
     """As many as there is room for. Returns whether the rule may go on."""
     allowed = without_erased(control, active.project, items)
     with control.begin() as connection:
-        if not connection.execute(_unchanged(active).values(max_items=active.rule.max_items)).rowcount:
+        lock_datasets(connection, [active.dataset_id])
+        if connection.execute(select(dataset_rules).where(_unchanged(active))).first() is None:
             return False
         version = lock_dataset(connection, active.project, active.dataset)
         fitting = allowed[: max(0, active.rule.max_items - version.item_count)]
@@ -112,12 +119,12 @@ def store_collected(control: Engine, active: ActiveRule, items: Sequence[NewItem
 
 def record_progress(control: Engine, active: ActiveRule, looked_until: datetime) -> None:
     with control.begin() as connection:
-        connection.execute(_unchanged(active).values(looked_until=looked_until))
+        connection.execute(dataset_rules.update().where(_unchanged(active)).values(looked_until=looked_until))
 
 
-def _unchanged(active: ActiveRule) -> Any:
-    """An update of the rule, unless someone has replaced or removed it meanwhile."""
-    return dataset_rules.update().filter_by(dataset_id=active.dataset_id, since=active.rule.since)
+def _unchanged(active: ActiveRule) -> ColumnElement[bool]:
+    """Finds the rule, unless someone has replaced or removed it meanwhile."""
+    return (dataset_rules.c.dataset_id == active.dataset_id) & (dataset_rules.c.since == active.rule.since)
 
 
 def _rule(row: Row[Any]) -> Rule:

@@ -95,6 +95,11 @@ def lock_dataset(connection: Connection, project: str, name: str, create: bool =
     return _get(connection, project, name, None)
 
 
+def lock_datasets(connection: Connection, ids: Collection[int]) -> None:
+    """Those of them that still exist."""
+    connection.execute(datasets.update().where(datasets.c.id.in_(ids)).values(name=datasets.c.name))
+
+
 def list_datasets(control: Engine, scope: Scope, first: int, after: int | None = None) -> tuple[list[Version], bool]:
     """The latest version of each, newest dataset first, and whether there are more. `after` is a dataset's id."""
     latest = _versions().where(

@@ -63,9 +63,7 @@ CANDIDATES = f"""
 
 def collect_traces(stores: Stores) -> None:
     for active in rules.rules_with_room(stores.control):
-        project = get_project(stores.control, active.project)
-        if not project.settings.metadata_only:
-            _follow(stores, project, active)
+        _follow(stores, get_project(stores.control, active.project), active)
 
 
 def _follow(stores: Stores, project: Project, active: ActiveRule) -> None:
@@ -82,7 +80,9 @@ def _follow(stores: Stores, project: Project, active: ActiveRule) -> None:
         "with_failed_checks": rule.failed_checks,
     }
     until: datetime | None = stores.warehouse.rows(LAST_CHANGE, params)[0]["checked"]
-    if until is None:
+    if until is None or project.settings.metadata_only:
+        if active.looked_until is None:
+            rules.record_progress(stores.control, active, rule.since)
         return
     candidates = stores.warehouse.rows(CANDIDATES, params)
     ready = {row["trace_id"].hex(): row for row in candidates if row["is_ready"]}

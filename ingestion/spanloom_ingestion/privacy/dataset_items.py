@@ -28,7 +28,10 @@ class DatasetItemHolder:
         began = dataset_items.c.origin_time
         known = origins.list_origins(stores.control, project, began >= window.start, began < window.end)
         # A trace that began earlier may reach into the window, and a file does not say when its traces were.
-        sql = f"SELECT DISTINCT lower(hex(trace_id)) AS origin FROM bronze.spans WHERE {OF_ITEMS} AND {in_window('start_time')}"
+        sql = f"""
+            SELECT DISTINCT lower(hex(trace_id)) AS origin FROM bronze.spans
+            WHERE {OF_ITEMS} AND {in_window("start_time")}
+        """
         others = [row["origin"] for row in _ask_about_items(stores, project, sql, window.params(project))]
         return origins.erase_items(stores.control, project, list({*known, *others}))
 
@@ -50,7 +53,7 @@ def _remember_users(stores: Stores, project: str, table: str, day: str, time: st
     expiring = f"{day} < {{first_day:Date}} AND user_hash != ''"
     if stores.warehouse.rows(f"SELECT 1 FROM {table} WHERE project = {{project:String}} AND {expiring} LIMIT 1", params):
         sql = f"""
-            SELECT lower(hex(trace_id)) AS origin, user_hash, least(toDateTime64(min({time}), 6, 'UTC'), now64(6, 'UTC')) AS seen_at
+            SELECT lower(hex(trace_id)) AS origin, user_hash, toDateTime64(min({time}), 6, 'UTC') AS seen_at
             FROM {table} WHERE {OF_ITEMS} AND {expiring} GROUP BY trace_id, user_hash
         """
         origins.link_users(stores.control, project, list(_ask_about_items(stores, project, sql, params)))

@@ -15,6 +15,7 @@ from spanloom_core.control.tombstones import (
     mark,
     unswept_tombstones,
 )
+from spanloom_core.datasets.origins import origins_of_user
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.stores import Stores
 from spanloom_core.users import user_hasher
@@ -79,4 +80,5 @@ def remove_buried_text(stores: Stores, project: str) -> Removed:
 
 def _traces_of(stores: Stores, user: Tombstone) -> Sequence[bytes]:
     params = {"project": user.project, "user": user.subject, "until": user.erased_at}
-    return [row["trace_id"] for row in stores.warehouse.rows(TRACES_OF_USER, params)]
+    in_datasets = origins_of_user(stores.control, user.project, user.subject, user.erased_at)
+    return [*in_datasets, *(row["trace_id"] for row in stores.warehouse.rows(TRACES_OF_USER, params))]

@@ -11,6 +11,7 @@ from spanloom_core.control.locks import exclusively
 from spanloom_core.stores import Stores
 from spanloom_ingestion.privacy.comments import CommentHolder
 from spanloom_ingestion.privacy.experiment_outputs import ExperimentOutputHolder
+from spanloom_ingestion.privacy.dataset_items import DatasetItemHolder
 from spanloom_ingestion.privacy.rationales import RationaleHolder
 from spanloom_ingestion.privacy.span_text import SpanTextHolder
 from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window
@@ -35,6 +36,7 @@ class TextHolder(Protocol):
 
 
 TEXT_HOLDERS: list[TextHolder] = [
+    DatasetItemHolder(),  # first, as it looks at the spans' text before that expires
     SpanTextHolder(),
     ExperimentOutputHolder(),
     RationaleHolder(),

@@ -9,6 +9,7 @@ from spanloom_core.control.projects import Project
 from spanloom_core.control.tables import now
 from spanloom_core.modelling.expiry import GOLD_TABLES, SPAN_TABLES, days_still_arriving, expire_gold, expire_spans
 from spanloom_core.stores import Stores
+from spanloom_ingestion.privacy.dataset_items import remember_users_of_spans
 from spanloom_ingestion.privacy.garbage import collect_garbage, is_closed, untidy_days
 from spanloom_ingestion.privacy.holders import TEXT_HOLDERS, text_lock
 
@@ -29,6 +30,7 @@ def expire_metadata(stores: Stores, project: Project) -> None:
     if _has_older_rows(stores, project.name, SPAN_TABLES, first_day := _days_ago(span_days)):
         since = now() - timedelta(min(span_days, IMPORT_GRACE_DAYS))
         spared = days_still_arriving(stores.warehouse, project.name, first_day, since)
+        remember_users_of_spans(stores, project.name, first_day)
         expire_spans(stores.warehouse, project.name, first_day, spared)
     if gold_days and _has_older_rows(stores, project.name, GOLD_TABLES, first_day := _days_ago(gold_days)):
         expire_gold(stores.warehouse, project.name, first_day)

@@ -32,6 +32,9 @@ GUARDED = [field for field in FIELDS if field.name not in ABOUT_THE_CALLER]
 READS = [field for field in FIELDS if field.operation != "mutation"]
 SET_PRICE = """mutation($model: String!) {
     setPrice(price: {model: $model, validFrom: "2020-01-01T00:00:00Z", input: "1", output: "2"}) { __typename } }"""
+SAVE_PROMPT_AND_DATASET = """mutation($text: JSON!) {
+    savePrompt(name: "walked", template: $text, labels: ["production"]) { version }
+    addDatasetItems(dataset: "walked", items: [{input: $text}]) { version } }"""
 
 
 @dataclass
@@ -62,6 +65,7 @@ def planted(platform):
         "key"
     ]
     price = next(row for row in admin.query("{ prices { id model } }")["prices"] if FIGURE in row["model"])
+    admin.query(SAVE_PROMPT_AND_DATASET, text=TEXT)
     run_models(platform.settings)
     callers = {role: platform.caller(admin.project, role) for role in Role}
     ids = [root.trace_id.hex(), key["id"], price["id"], *plant_queue(admin, root.trace_id.hex(), FIGURE, TEXT)]

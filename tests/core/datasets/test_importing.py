@@ -1,0 +1,125 @@
+import json
+
+import msgspec
+import pytest
+
+from spanloom_core.datasets.importing import read_items
+from spanloom_core.errors import InvalidInputError
+
+CLEAN = 'id,input,expected,Region\n9007199254740993,"Où, ça?",00420,north\n7,"two\nlines",1.10,\n'
+ITEMS = [
+    {"id": "9007199254740993", "input": "Où, ça?", "expected": "00420", "metadata": {"Region": "north"}},
+    {"id": "7", "input": "two\nlines", "expected": "1.10"},
+]
+RECORDS = [
+    {"id": 9007199254740993, "question": "Où, ça?", "answer": "00420", "Region": "north"},
+    {"id": "7", "answer": "1.10", "question": "two\nlines"},
+]
+
+
+def read(content, *columns):
+    items = read_items(content.encode() if isinstance(content, str) else content, *columns)
+    contents = ({"id": item.id, **msgspec.json.decode(item.content)} for item in items)
+    return [{name: value for name, value in content.items() if value not in (None, [], {})} for content in contents]
+
+
+def without_ids(items):
+    return [{name: value for name, value in item.items() if name != "id"} for item in items]
+
+
+def test_long_numbers_and_leading_zeros_come_back_from_a_semicolon_file_with_a_byte_order_mark():
+    saved = "id;expected\r\n9007199254740993;00420\r\n".encode("utf-8-sig")
+    assert read(saved) == [{"id": "9007199254740993", "expected": "00420"}]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("cp1252"),
+        'ID\tPrompt\tExpected Output\tRegion\r\n9007199254740993\tOù, ça?\t00420\tnorth\r\n7\t"two\nlines"\t1.10'.encode(
+            "utf-16"
+        ),
+        'sep=;\nid;question;answer;Region\n9007199254740993;Où, ça?;00420;north\n;;;\n7;"two\nlines";1.10;\n',
+        "Questions for spring\nExported,2026-01-01\n\n" + CLEAN,
+        'id, input, expected, Region\n9007199254740993, "Où, ça?", 00420, north\n7, "two\nlines", 1.10,\n',
+        CLEAN.replace(',"', ', "'),
+        CLEAN.replace("\n7", "\nid,input,expected,Region\n7"),
+        "\n".join(map(json.dumps, RECORDS)),
+        "\r\n\r\n".join(map(json.dumps, RECORDS)).encode("utf-16"),
+        "".join(json.dumps(record, indent=2) + "\n" for record in RECORDS).encode("utf-8-sig"),
+        json.dumps(RECORDS, indent=1) + "\n",
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(saved):
+    assert read(saved) == ITEMS
+
+
+@pytest.mark.parametrize("cell", ["a\0b", "  indented", "trailing ", "'=1+1", "NULL", "[1, 2]", "INPUT", "x" * 200_000], ids=lambda cell: repr(cell[:12]))
+def test_a_cell_comes_back_character_for_character(cell):
+    assert read(f'input\n"{cell}"\n')[0]["input"] == cell
+    assert read(f"id;input\n1;{cell}\n")[0]["input"] == cell
+
+
+def test_a_word_in_a_cell_is_not_taken_for_the_header():
+    assert read("id;input\n1;what is, input\n") == [{"id": "1", "input": "what is, input"}]
+
+
+def test_json_keeps_its_types_and_mends_what_python_writes():
+    [item] = read('{"input": {"n": 123456789012345678901234567890}, "expected": "ok \\ud83d", "score": NaN}')
+    assert item["input"] == {"n": 123456789012345678901234567890}
+    assert (item["expected"], item["metadata"]) == ("ok \ufffd", {"score": None})
+
+
+def test_lists_are_read_as_people_and_pandas_write_them():
+    items = read("input;tags;contexts\na;x, y;one text\nb;['x', 'y'];\"[\"\"d1\"\", \"\"d2\"\"]\"\n")
+    assert [(item["tags"], item["documents"]) for item in items] == [(["x", "y"], ["one text"]), (["x", "y"], ["d1", "d2"])]
+
+
+def test_the_more_telling_column_wins_and_the_other_is_kept():
+    assert without_ids(read("question,answer,ground_truth\nq,got,right")) == [
+        {"input": "q", "expected": "right", "metadata": {"answer": "got"}}
+    ]
+
+
+def test_unknown_columns_can_be_named_or_make_an_object():
+    assert without_ids(read("Frage,Antwort\nq,a", ["frage"], "Antwort")) == [{"input": "q", "expected": "a"}]
+    expected = [{"input": {"topic": "t", "tone": ""}, "expected": "a"}]
+    assert without_ids(read("topic,tone,expected\nt,,a")) == expected
+    assert without_ids(read("topic,tone,expected\nt,,a", ["topic", "tone"])) == expected
+
+
+def test_rows_without_ids_keep_theirs_when_corrected_or_moved_and_repeats_stay_apart():
+    first = [item["id"] for item in read("input,expected\na,1\nb,2\na,3")]
+    second = [item["id"] for item in read("input,expected\nb,corrected\na,1\na,3")]
+    assert len(set(first)) == 3
+    assert second == [first[1], first[0], first[2]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no header with the columns input or expected"),
+        ("input,expected\n", "no rows"),
+        ("nr,kind,body\n1,question,a\n2,other,b", "no header"),
+        ("id,input\n1,a\n\n1,b", "Line 4: the id '1' is also that of line 2"),
+        ("question,prompt\na,b", "Line 1: both 'question' and 'prompt' could be the input"),
+        ("input,Input\na,b", "Line 1: two columns are both input"),
+        ("input\nHello, world", "Line 2: there are more cells"),
+        ('input,expected\na,"b\nc,d', "Line 2: a quotation mark is not closed"),
+        ('input,expected\n"Hi" she said,b', "Line 2: a quotation mark"),
+        ("id,input\n1,\n", "Line 2: an item needs an input"),
+        ('{"input": "a"}\n{"input": "b"\n', "Line 2: this is not valid JSON"),
+        ("{'input': 'a'}", "Line 1: this is not valid JSON"),
+        ('{"input": "a"}\n{"note": "b"}', "Line 2: the record lacks input or expected"),
+        ('{"input": "a", "input": "b"}', "Line 1: an object has the same key twice"),
+        ('{"input": "a"}\n"b"', "Line 2: each record must be a JSON object"),
+        ('[{"input": "a"},\n{"input": "b"}', "before its JSON array is closed"),
+        ('{"input": ' + "[" * 60 + "]" * 60 + "}", "Line 1: the JSON is nested more than 50"),
+        ('{"input": ' + "[" * 5000, "Line 1: the JSON is nested too deeply"),
+        ('{"input": "' + "x" * 2_000_001 + '"}', "Line 1: an item has at most 2 MB"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_file_that_cannot_be_read_names_the_line_and_the_cause(content, message):
+    with pytest.raises(InvalidInputError, match=message):
+        read(content)
