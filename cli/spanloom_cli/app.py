@@ -7,7 +7,6 @@ from spanloom_cli.commands.audit import audit
 from spanloom_cli.commands.backup import backup, restore
 from spanloom_cli.commands.canary import canary
 from spanloom_cli.commands.datasets import datasets
-from spanloom_cli.commands.prompts import prompts
 from spanloom_cli.commands.dbt import PASS_THROUGH, dbt
 from spanloom_cli.commands.dead_letters import dead_letters
 from spanloom_cli.commands.erase import erase
@@ -19,6 +18,7 @@ from spanloom_cli.commands.members import members
 from spanloom_cli.commands.migrate import migrate
 from spanloom_cli.commands.prices import prices
 from spanloom_cli.commands.projects import projects
+from spanloom_cli.commands.prompts import prompts
 from spanloom_cli.commands.redact import redact
 from spanloom_cli.commands.refresh import refresh
 from spanloom_cli.commands.schema import schema

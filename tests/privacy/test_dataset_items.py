@@ -40,8 +40,12 @@ def inputs(stores, project, number=None):
 @pytest.fixture
 def send(stores, project):
     def sending(*inputs, app="shop", **about):
-        captures = [Capture("d", app, each if isinstance(each, Content) else Content(input=each), **about) for each in inputs]
-        return capture_items(stores, get_project(stores.control, project), captures, redactor_for(RedactionPolicy()).redact_many)
+        captures = [
+            Capture("d", app, each if isinstance(each, Content) else Content(input=each), **about) for each in inputs
+        ]
+        return capture_items(
+            stores, get_project(stores.control, project), captures, redactor_for(RedactionPolicy()).redact_many
+        )
 
     return sending
 
@@ -65,7 +69,9 @@ def test_erasure_takes_every_state_of_an_item_out_of_every_version_and_out_of_th
 def test_erasing_a_user_finds_items_whose_spans_and_text_have_expired(stores, project, write):
     theirs, other = (chat_span(attributes={"user.id": user}) for user in ("u-1", "u-2"))
     write(theirs, other)
-    items = [new_item(name, Content(input=name), call.trace_id.hex()) for name, call in {"a": theirs, "b": other}.items()]
+    items = [
+        new_item(name, Content(input=name), call.trace_id.hex()) for name, call in {"a": theirs, "b": other}.items()
+    ]
     put_items(stores.control, project, "d", items)
     later = NOW.date() + timedelta(days=2)
     DatasetItemHolder().expire(stores, project, later)
@@ -82,7 +88,11 @@ def test_erasing_a_user_finds_items_whose_spans_and_text_have_expired(stores, pr
 
 def test_a_scrub_redacts_or_deletes_items_of_its_window_and_leaves_ones_own(stores, project):
     leaked = Content(input=f"card {CARD}", metadata={"history": [{"content": CARD}]})
-    items = [new_item("a", leaked, "ab" * 16, NOW), new_item("own", leaked), new_item("later", leaked, "cd" * 16, TODAY.end)]
+    items = [
+        new_item("a", leaked, "ab" * 16, NOW),
+        new_item("own", leaked),
+        new_item("later", leaked, "cd" * 16, TODAY.end),
+    ]
     put_items(stores.control, project, "d", items)
     freeze(stores.control, project, "d")
     redact = redactor_for(RedactionPolicy()).redact_many
@@ -101,7 +111,9 @@ def test_a_capture_is_redacted_in_every_field_and_stored_once(stores, project, s
     assert send(content, content) == send(content) == 0
     [item] = contents(stores, project)
     assert item.expected == "<EMAIL_ADDRESS>"
-    assert [secret for secret in (mail, "1111", "hunter2") if secret in repr(item).replace(item.id, "").split("row=")[0]] == []
+    assert [
+        secret for secret in (mail, "1111", "hunter2") if secret in repr(item).replace(item.id, "").split("row=")[0]
+    ] == []
 
 
 def test_captures_heed_metadata_only_mode_and_erasure_even_without_a_trace(stores, project, send):

@@ -52,7 +52,9 @@ class DatasetTraceQueries:
 
 @strawberry.type
 class DatasetTraceMutations:
-    @mutation(Permission.CONTRIBUTE, "Copy the question and documents of traces, all or none. Each item has its trace's id.")
+    @mutation(
+        Permission.CONTRIBUTE, "Copy the question and documents of traces, all or none. Each item has its trace's id."
+    )
     def add_traces_to_dataset(
         self,
         call: Call,
@@ -64,7 +66,13 @@ class DatasetTraceMutations:
     ) -> DatasetChange:
         project = call.project_or_default()
         change = add_traces(
-            call.stores, project, dataset, trace_ids, tags=tags or (), expected=expected, answer_is_expected=answer_is_expected
+            call.stores,
+            project,
+            dataset,
+            trace_ids,
+            tags=tags or (),
+            expected=expected,
+            answer_is_expected=answer_is_expected,
         )
         call.audit("addTracesToDataset", dataset, project)
         return copy_of(DatasetChange, change)

@@ -25,12 +25,12 @@ from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.calibration import CalibrationQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
 from spanloom_api.graphql.dataset_files import DatasetFileMutations, DatasetFileQueries
+from spanloom_api.graphql.dataset_traces import DatasetTraceMutations, DatasetTraceQueries
 from spanloom_api.graphql.datasets import DatasetMutations, DatasetQueries
 from spanloom_api.graphql.evaluations import EvaluationQueries
+from spanloom_api.graphql.execution import QuickExecution
 from spanloom_api.graphql.experiment_comparison import ComparisonQueries
 from spanloom_api.graphql.experiments import ExperimentMutations, ExperimentQueries
-from spanloom_api.graphql.execution import QuickExecution
-from spanloom_api.graphql.dataset_traces import DatasetTraceMutations, DatasetTraceQueries
 from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.feedback import FeedbackMutations
 from spanloom_api.graphql.gaps import GapMutations, GapQueries

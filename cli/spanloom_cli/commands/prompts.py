@@ -27,7 +27,9 @@ def save(
             dir_okay=False,
         ),
     ],
-    settings: Annotated[str | None, typer.Option(help="Model settings as a JSON object, over those of the file.")] = None,
+    settings: Annotated[
+        str | None, typer.Option(help="Model settings as a JSON object, over those of the file.")
+    ] = None,
     label: Annotated[list[str] | None, typer.Option(help="A label to move to it. Repeatable.")] = None,
     note: Annotated[str, typer.Option(help="What changed and why.")] = "",
     project: OwningProject = None,
@@ -40,7 +42,9 @@ def save(
     template, own_settings = _read(file)
     merged = own_settings | _decode("--settings", settings or "{}", dict)
     stores, owner = open_project(data_dir, project)
-    saved = save_prompt(stores.control, owner, name, template, merged, author=command_line_user(), labels=label or (), note=note)
+    saved = save_prompt(
+        stores.control, owner, name, template, merged, author=command_line_user(), labels=label or (), note=note
+    )
     record_command(stores.control, "savePrompt", f"{name} version {saved.version}", owner)
     typer.echo(f"{name} version {saved.version}, labelled {', '.join(saved.labels)}.")
 
@@ -75,7 +79,7 @@ def show(
     from spanloom_core.prompts.versions import get_prompt
 
     stores, owner = open_project(data_dir, project)
-    found = get_prompt(stores.control, owner, name, LATEST if label is version is None else label, version)
+    found = get_prompt(stores.control, owner, name, LATEST if label is None and version is None else label, version)
     shown = {"name": name, "version": found.version, "labels": found.labels, **msgspec.structs.asdict(found.content)}
     typer.echo(msgspec.json.format(msgspec.json.encode(shown)))
 

@@ -11,14 +11,13 @@ from datetime import datetime
 
 from sqlalchemy import func, select
 
-from spanloom_core.control.database import insert_missing, storable
+from spanloom_core.control.database import storable
 from spanloom_core.control.projects import Project
 from spanloom_core.control.tables import now
-from spanloom_core.control.tombstones import find_tombstones
 from spanloom_core.datasets.editing import without_erased, write_items
 from spanloom_core.datasets.items import MAX_ITEMS, Content, NewItem, Source, new_item
 from spanloom_core.datasets.redacting import Redact, redact_contents
-from spanloom_core.datasets.tables import dataset_items, dataset_users
+from spanloom_core.datasets.tables import dataset_items
 from spanloom_core.datasets.versions import lock_dataset
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.registry import check_name

@@ -67,7 +67,9 @@ def without_erased(control: Engine, project: str, items: Sequence[NewItem]) -> l
     return [
         item
         for item in items
-        if not (item.origin and erased.cover(bytes.fromhex(item.origin), item.user_hash or "", item.origin_time or now()))
+        if not (
+            item.origin and erased.cover(bytes.fromhex(item.origin), item.user_hash or "", item.origin_time or now())
+        )
     ]
 
 
@@ -125,7 +127,12 @@ def _present(connection: Connection, version: Version, ids: Sequence[str] | None
 
 def _link_users(connection: Connection, project: str, items: Sequence[NewItem]) -> None:
     links = [
-        {"project": project, "user_hash": item.user_hash, "origin": item.origin, "seen_at": min(item.origin_time, now())}
+        {
+            "project": project,
+            "user_hash": item.user_hash,
+            "origin": item.origin,
+            "seen_at": min(item.origin_time, now()),
+        }
         for item in items
         if item.user_hash and item.origin_time
     ]

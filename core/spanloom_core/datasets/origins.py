@@ -14,7 +14,7 @@ from spanloom_core.control.database import insert_missing, purge_deleted
 from spanloom_core.datasets.editing import in_chunks, insert_rows
 from spanloom_core.datasets.items import Content, new_item
 from spanloom_core.datasets.redacting import Redact, redact_contents
-from spanloom_core.datasets.tables import dataset_items, dataset_users, datasets
+from spanloom_core.datasets.tables import dataset_items, dataset_users
 from spanloom_core.datasets.versions import forget_users_without_items, lock_datasets, recount
 from spanloom_core.errors import InvalidInputError
 

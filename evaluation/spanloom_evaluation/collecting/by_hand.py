@@ -23,7 +23,7 @@ from spanloom_evaluation.traces.reader import TraceFacts, each_interaction
 MAX_TRACES = 1_000
 ARRIVED_SPANS = """
     SELECT
-        trace_id, span_id, toBool(empty(parent_id)) AS is_root, kind, failed, tool_name, finish_reason, output_type,
+        trace_id, span_id, parent_id, kind, failed, tool_name, finish_reason, output_type,
         toBool(ifNull(output_tokens = 0, false)) AS wrote_nothing, has_text,
         toUnixTimestamp64Nano(start_time) AS start_ns, user_hash, app, prompt_version, model, tags
     FROM bronze.spans
@@ -68,7 +68,9 @@ def _before_the_models(
 ) -> Iterator[tuple[TraceFacts, Interaction]]:
     """A trace can be opened, and so chosen, before a model run has seen it."""
     spans = defaultdict(list)
-    for row in stores.warehouse.rows(ARRIVED_SPANS, {"project": project.name, "ids": [each.hex() for each in trace_ids]}):
+    for row in stores.warehouse.rows(
+        ARRIVED_SPANS, {"project": project.name, "ids": [each.hex() for each in trace_ids]}
+    ):
         spans[row["trace_id"]].append(row)
     texts = read_text_of_traces(stores, project, trace_ids)
     for trace_id, rows in spans.items():

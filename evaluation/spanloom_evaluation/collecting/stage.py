@@ -87,7 +87,9 @@ def _follow(stores: Stores, project: Project, active: ActiveRule) -> None:
     candidates = stores.warehouse.rows(CANDIDATES, params)
     ready = {row["trace_id"].hex(): row for row in candidates if row["is_ready"]}
     for trace_ids in in_chunks(rules.not_collected(stores.control, active, list(ready)), TRACES_AT_ONCE):
-        if not rules.store_collected(stores.control, active, _items(stores, project, [ready[each] for each in trace_ids])):
+        if not rules.store_collected(
+            stores.control, active, _items(stores, project, [ready[each] for each in trace_ids])
+        ):
             return  # it goes on from the same place once there is room
     is_waiting = not all(row["is_ready"] for row in candidates)
     rules.record_progress(stores.control, active, min(until, rootless_before) if is_waiting else until)

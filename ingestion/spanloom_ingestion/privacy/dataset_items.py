@@ -51,7 +51,9 @@ def remember_users_of_spans(stores: Stores, project: str, first_day: date) -> No
 def _remember_users(stores: Stores, project: str, table: str, day: str, time: str, first_day: date) -> None:
     params = {"project": project, "first_day": first_day}
     expiring = f"{day} < {{first_day:Date}} AND user_hash != ''"
-    if stores.warehouse.rows(f"SELECT 1 FROM {table} WHERE project = {{project:String}} AND {expiring} LIMIT 1", params):
+    if stores.warehouse.rows(
+        f"SELECT 1 FROM {table} WHERE project = {{project:String}} AND {expiring} LIMIT 1", params
+    ):
         sql = f"""
             SELECT lower(hex(trace_id)) AS origin, user_hash, toDateTime64(min({time}), 6, 'UTC') AS seen_at
             FROM {table} WHERE {OF_ITEMS} AND {expiring} GROUP BY trace_id, user_hash

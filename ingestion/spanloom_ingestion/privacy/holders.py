@@ -10,8 +10,8 @@ from typing import Protocol
 from spanloom_core.control.locks import exclusively
 from spanloom_core.stores import Stores
 from spanloom_ingestion.privacy.comments import CommentHolder
-from spanloom_ingestion.privacy.experiment_outputs import ExperimentOutputHolder
 from spanloom_ingestion.privacy.dataset_items import DatasetItemHolder
+from spanloom_ingestion.privacy.experiment_outputs import ExperimentOutputHolder
 from spanloom_ingestion.privacy.rationales import RationaleHolder
 from spanloom_ingestion.privacy.span_text import SpanTextHolder
 from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window

@@ -18,11 +18,11 @@ from tests.support.otlp import chat_span, feedback_event, span, trace_request
 CAPTURE = "mutation($items: [CapturedItemInput!]!) { captureDatasetItems(items: $items) }"
 STAMPS = """
 from spanloom.testing import capture_spans
-with capture_spans() as spans, spanloom.step("answer"):
+with capture_spans() as captured, spanloom.step("answer"):
     spanloom.get_prompt("summary").render(text="a")
     with spanloom.llm("gpt-4o-mini"):
         pass
-print([dict(span.attributes) for span in spans if span.name.startswith("chat")])
+print([dict(span.attributes) for span in captured.spans if span.name.startswith("chat")])
 """
 
 
@@ -38,7 +38,12 @@ def datasets(platform, tenant):
 @pytest.fixture
 def command(platform, tenant):
     def run(*words):
-        done = CliRunner().invoke(app, [*map(str, words), "--project", tenant.project], env=platform.settings.child_environment(), catch_exceptions=False)
+        done = CliRunner().invoke(
+            app,
+            [*map(str, words), "--project", tenant.project],
+            env=platform.settings.child_environment(),
+            catch_exceptions=False,
+        )
         assert done.exit_code == 0, done.output
         return done.stdout
 
@@ -48,7 +53,11 @@ def command(platform, tenant):
 @pytest.mark.parametrize("page", ["prompts.md", "datasets.md"])
 def test_the_examples_of_the_docs_run(platform, tenant, tmp_path, page):
     developer = platform.caller(tenant.project, Role.DEVELOPER)
-    env = {"SPANLOOM_URL": platform.connection["url"], "SPANLOOM_KEY": developer.key, "SPANLOOM_CACHE_DIR": str(tmp_path)}
+    env = {
+        "SPANLOOM_URL": platform.connection["url"],
+        "SPANLOOM_KEY": developer.key,
+        "SPANLOOM_CACHE_DIR": str(tmp_path),
+    }
     printed = run_examples(page, tmp_path, env, then=STAMPS if page == "prompts.md" else "")
     assert page != "prompts.md" or "'spanloom.prompt.name': 'summary', 'spanloom.prompt.version': '1'" in printed
 
@@ -70,7 +79,10 @@ def test_an_apps_key_fetches_and_captures_and_a_viewer_sees_only_names_and_count
 
 def test_items_come_back_as_they_were_added_however_they_were_batched(datasets, monkeypatch):
     monkeypatch.setattr(sdk_datasets, "BATCH_ITEMS", 2)
-    given = [{"input": "same", "expected": value, "tags": "t"} for value in ("a\0b", "", 9007199254740993, {"a": [None]}, None)]
+    given = [
+        {"input": "same", "expected": value, "tags": "t"}
+        for value in ("a\0b", "", 9007199254740993, {"a": [None]}, None)
+    ]
     assert (datasets.add("d", given).added, datasets.add("d", given).unchanged) == (5, 5)
     assert [item.expected for item in datasets.items("d", tag="t")] == [item["expected"] for item in given]
     with pytest.raises(spanloom.InvalidInputError, match="Item 4: the id 'x' is also that of item 1"):
@@ -107,7 +119,11 @@ def test_a_rule_collects_each_bad_trace_once_up_to_its_cap(platform, tenant, dat
     refused = chat_span(prompt="refused", answer="I'm sorry, but I can't help with that.")
     voted = chat_span(prompt="voted down", events=[feedback_event(up=False)])
     root = span("answer", error="boom")
-    tenant.send(trace_request([good, failed, refused, voted, chat_span(prompt="root is late", error="x", parent=root)], app="shop"))
+    tenant.send(
+        trace_request(
+            [good, failed, refused, voted, chat_span(prompt="root is late", error="x", parent=root)], app="shop"
+        )
+    )
     datasets.collect("all")
     datasets.collect("one", max_items=1)
     datasets.collect("votes", errors=False, failed_checks=False)

@@ -54,7 +54,11 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
     assert read(saved) == ITEMS
 
 
-@pytest.mark.parametrize("cell", ["a\0b", "  indented", "trailing ", "'=1+1", "NULL", "[1, 2]", "INPUT", "x" * 200_000], ids=lambda cell: repr(cell[:12]))
+@pytest.mark.parametrize(
+    "cell",
+    ["a\0b", "  indented", "trailing ", "'=1+1", "NULL", "[1, 2]", "INPUT", "x" * 200_000],
+    ids=lambda cell: repr(cell[:12]),
+)
 def test_a_cell_comes_back_character_for_character(cell):
     assert read(f'input\n"{cell}"\n')[0]["input"] == cell
     assert read(f"id;input\n1;{cell}\n")[0]["input"] == cell
@@ -71,8 +75,11 @@ def test_json_keeps_its_types_and_mends_what_python_writes():
 
 
 def test_lists_are_read_as_people_and_pandas_write_them():
-    items = read("input;tags;contexts\na;x, y;one text\nb;['x', 'y'];\"[\"\"d1\"\", \"\"d2\"\"]\"\n")
-    assert [(item["tags"], item["documents"]) for item in items] == [(["x", "y"], ["one text"]), (["x", "y"], ["d1", "d2"])]
+    items = read('input;tags;contexts\na;x, y;one text\nb;[\'x\', \'y\'];"[""d1"", ""d2""]"\n')
+    assert [(item["tags"], item["documents"]) for item in items] == [
+        (["x", "y"], ["one text"]),
+        (["x", "y"], ["d1", "d2"]),
+    ]
 
 
 def test_the_more_telling_column_wins_and_the_other_is_kept():

@@ -18,7 +18,22 @@ from spanloom_core.errors import InvalidInputError
 from spanloom_core.exports.formats import FORMULA_SIGNS, write_rows
 from spanloom_core.exports.kinds import Format
 
-TEXTS = ["", " ", "a", "=1+1", "'=x", " @x", "-5", "\tx", "a\r\nb\r", 'say "hi", ok;', ' "x"', "a\0b", "[1]", "é😀\u2028"]
+TEXTS = [
+    "",
+    " ",
+    "a",
+    "=1+1",
+    "'=x",
+    " @x",
+    "-5",
+    "\tx",
+    "a\r\nb\r",
+    'say "hi", ok;',
+    ' "x"',
+    "a\0b",
+    "[1]",
+    "é😀\u2028",
+]
 KEYS = ["note", "Note", "answer", "input", "=key", "", " pad", "#", "metadata", "trace_id", "two\nlines", "a,b;c"]
 
 
