@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from spanloom_cli.backup.snapshot import discard_abandoned_snapshot
-from spanloom_cli.demo.load import load_demo
+from spanloom_cli.demo.load import build_demo, load_demo
 from spanloom_cli.installation import apart, migrate_installation
 from spanloom_cli.progress import step
 from spanloom_cli.supervisor import Supervisor
@@ -24,7 +24,6 @@ from spanloom_core.control.sessions import LINK_MINUTES, sign_in_link
 from spanloom_core.errors import SpanloomError
 from spanloom_core.files import write_private
 from spanloom_core.lifetime import end_with_parent
-from spanloom_core.modelling import run_models
 from spanloom_core.ports import LOOPBACK, claim_port
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
@@ -95,7 +94,7 @@ def _load_demo(stores: Stores) -> None:
     with step("Sending two weeks of synthetic traffic to the project `demo`"):
         load_demo(stores)
     with step("Building its figures"):
-        apart(run_models, stores.settings)
+        apart(build_demo, stores.settings)
 
 
 def _announce(stores: Stores, headless: bool) -> None:

@@ -12,11 +12,13 @@ from spanloom_core.control.locks import exclusively
 from spanloom_core.datasets.rules import has_new_rules
 from spanloom_core.modelling.runs import has_new_scores, run_score_models
 from spanloom_core.stores import Stores
+from spanloom_evaluation.alerts.stage import are_alerts_due, check_alerts
 from spanloom_evaluation.calibration.stage import calibrate_judges, has_calibration_work
 from spanloom_evaluation.checking.progress import has_unchecked_traces
 from spanloom_evaluation.checking.stage import check_traces
 from spanloom_evaluation.collecting.stage import collect_traces
 from spanloom_evaluation.judges.stage import judge_samples, judging_is_due
+from spanloom_evaluation.regressions.stage import check_regressions, has_due_changes
 from spanloom_evaluation.sampling.stage import sample_traces, sampling_is_due
 
 
@@ -29,6 +31,7 @@ class Stage:
     run: Callable[[Stores], object]
     reads: tuple[str, ...] = ()  # earlier stages. If one fails, this one still works on what is there
     is_due: Callable[[Stores], bool] = lambda _: False  # whether Dagster should wake although nothing has arrived
+    run_in_full: Callable[[Stores], object] | None = None  # for `refresh`, if `run` may put some work off
 
 
 STAGES = [
@@ -44,6 +47,15 @@ STAGES = [
         ("checks", "verdicts"),
         has_new_scores,
     ),
+    Stage(
+        "regressions",
+        "Finds changes of prompt version or model, and judges them.",
+        check_regressions,
+        ("scores",),
+        has_due_changes,
+        partial(check_regressions, at_once=True),
+    ),
+    Stage("alerts", "Opens and resolves incidents.", check_alerts, ("regressions",), are_alerts_due),
 ]
 
 
@@ -52,9 +64,10 @@ def run_stages(stores: Stores, names: Collection[str] | None = None) -> Iterator
     for stage in STAGES:
         if names is None or stage.name in names:
             condition, title = Condition("evaluation", None, stage.name), f"The evaluation stage {stage.name} failed"
+            run = stage.run_in_full if names is None and stage.run_in_full else stage.run
             # One at a time across processes, so that no stage looks while another's insert is still to commit.
             with exclusively(stores, "evaluation"):
                 failure = attempt(
-                    stores.control, condition, title, partial(stage.run, stores), "`spanloom refresh` prints the cause."
+                    stores.control, condition, title, partial(run, stores), "`spanloom refresh` prints the cause."
                 )
             yield stage, failure

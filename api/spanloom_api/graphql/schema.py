@@ -19,6 +19,9 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 from strawberry.types import ExecutionContext, get_object_definition
 
+from spanloom_api.graphql.alert_rules import AlertRuleMutations, AlertRuleQueries
+from spanloom_api.graphql.changes import ChangeMutations, ChangeQueries
+from spanloom_api.graphql.quality import QualityQueries
 from spanloom_api.graphql.alerts import AlertMutations, AlertQueries
 from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.audit import AuditQueries
@@ -74,6 +77,9 @@ QUERIES: list[type] = [
     QueueQueries,
     CalibrationQueries,
     AlertQueries,
+    AlertRuleQueries,
+    ChangeQueries,
+    QualityQueries,
     JudgeQueries,
     SessionQueries,
     DatasetQueries,
@@ -93,6 +99,8 @@ MUTATIONS: list[type] = [
     GapMutations,
     QueueMutations,
     AlertMutations,
+    AlertRuleMutations,
+    ChangeMutations,
     JudgeMutations,
     DatasetMutations,
     DatasetTraceMutations,

@@ -16,6 +16,8 @@ from spanloom_core.control.installation import remember
 from spanloom_core.control.keys import own_key
 from spanloom_core.control.projects import ensure_project
 from spanloom_core.errors import SpanloomError
+from spanloom_core.modelling import run_models
+from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
 
 DEMO_PROJECT = "demo"
@@ -42,6 +44,14 @@ def load_demo(stores: Stores) -> int:
                 raise SpanloomError(f"The demo's traffic was refused: {reply.text}")
             sent += sum(map(len, spans))
     return sent
+
+
+def build_demo(settings: Settings) -> None:
+    """So that the first page has its answers at once. A stage that fails opens an incident, and is tried again."""
+    from spanloom_evaluation.stages import STAGES, run_stages
+
+    run_models(settings)
+    list(run_stages(Stores(settings), {stage.name for stage in STAGES} - {"verdicts"}))  # judges may take minutes
 
 
 def _traffic(app: App, hours: range, first_loaded: int) -> list[Json]:

@@ -16,6 +16,7 @@ SPAN_TABLES = {
     "silver.span_versions": "start_time",
     "silver.call_versions": "start_time",
     "silver.trace_versions": "start_time",
+    "silver.vote_versions": "start_time",
 }
 GOLD_TABLES = {
     "gold.usage_hourly_versions": "hour",

@@ -8,10 +8,9 @@ from enum import Enum
 
 import numpy as np
 
-from spanloom_evaluation.regressions.versions import History, Version
+from spanloom_evaluation.regressions.versions import DAY, HOUR, History, Version
 from spanloom_evaluation.statistics.sequential import Flips, evidence_of_difference
 
-HOUR, DAY = 3600, 86_400
 ABSENCE = 8 * DAY  # after which a version is new again; longer than a week, so that a weekly job is not
 BASELINE = 7 * DAY  # a whole week, so that every weekday is in it
 WATCH = 14 * DAY
@@ -19,8 +18,8 @@ SURPRISE = 25  # the G statistic at which a version's earlier absence was no acc
 FEWEST_CONVERSATIONS = 10
 RECENT_CONVERSATIONS = 100  # what was serving just before a change
 GONE_AFTER = 12  # conversations that a version should have had, and did not
+SHORTEST_SILENCE = 600
 AMPLE_OVERLAP = 2_500  # what 5,000 conversations a side are worth
-MAX_VERSIONS = 200  # beyond that the labels are not releases, but such things as a hash of each rendered prompt
 LOOKS = np.geomspace(1, ABSENCE, 80)  # seconds before a change
 
 
@@ -53,33 +52,46 @@ class Design:
 class Change:
     start: float
     design: Design
-    status: Status
-    end: float | None  # of the new version's traffic, unless it is live
 
 
 def find_changes(history: History) -> list[Change]:
     """The oldest first."""
-    if not 1 < len(history.timelines) <= MAX_VERSIONS:
-        return []
     changes = []
-    for start, version in sorted(_arrivals(history)):
-        if old := _predecessor(history, version, start):
-            design = choose_design(history, old, version, start)
-            changes.append(Change(start, design, *_fate(history, old, version, start)))
+    for start, new in sorted(_arrivals(history)):
+        if old := _predecessor(history, new, start):
+            end = history.timelines[new].last_until(start + WATCH)
+            changes.append(Change(start, fairest(history, Side(old, start - BASELINE, start), Side(new, start, end))))
     return changes
 
 
-def choose_design(history: History, old: Version, new: Version, start: float) -> Design:
-    """Traffic of the same hours is the fairer baseline, unless it is only the tail of a quick switch."""
-    old_line, new_line = history.timelines[old], history.timelines[new]
-    end = new_line.last_until(start + WATCH)
-    overlap = old_line.count(start, end)
-    overlap_end = min(old_line.time_of(start, 0.99 * overlap), end)  # a last straggler must not stretch it
-    together = _worth(overlap, new_line.count(start, overlap_end))
-    in_turn = _worth(old_line.count(start - BASELINE, start), new_line.count(start, end))
-    if together > in_turn / 4 or (together > AMPLE_OVERLAP and overlap_end - start > HOUR):
-        return Design(Side(old, start, overlap_end), Side(new, start, overlap_end))
-    return Design(Side(old, start - BASELINE, start), Side(new, start, end))
+def fairest(history: History, before: Side, after: Side) -> Design:
+    """These sides, or the time in which both versions ran, unless that is only the tail of a quick switch."""
+    old, new = history.timelines[before.version], history.timelines[after.version]
+    start = max(after.start, float(old.firsts[0]))
+    overlap = old.count(start, after.end)
+    end = min(old.time_of(start, 0.99 * overlap), after.end)  # a last straggler must not stretch it
+    together = _worth(overlap, new.count(start, end))
+    in_turn = _worth(old.count(before.start, before.end), new.count(after.start, after.end))
+    if together > in_turn / 4 or (together > AMPLE_OVERLAP and end - start > HOUR):
+        return Design(Side(before.version, start, end), Side(after.version, start, end))
+    return Design(before, after)
+
+
+def status_of(history: History, old: Version, new: Version, start: float) -> Status:
+    """A version is gone once others have had so much of its traffic that its silence is no accident."""
+    timeline = history.timelines.get(new)
+    if timeline is None or (end := float(timeline.lasts[-1])) <= start:
+        return Status.REPLACED
+    so_far = history.count(start, end)
+    missed = timeline.count(start, end) / so_far * history.count(end, np.inf)
+    if missed < GONE_AFTER or not history.count(end + SHORTEST_SILENCE, np.inf):
+        return Status.LIVE
+    horizon = end + DAY if history.count(end, end + DAY) >= GONE_AFTER else np.inf
+    gains = {
+        version: line.count(end, horizon) / history.count(end, horizon) - line.count(start, end) / so_far
+        for version, line in history.timelines.items()
+    }
+    return Status.ROLLED_BACK if max(gains, key=gains.__getitem__) == old else Status.REPLACED
 
 
 def _worth(first: float, second: float) -> float:
@@ -132,19 +144,3 @@ def _is_same_route(old: Version, new: Version) -> bool:
 def _differences(history: History, old: Version, new: Version) -> tuple[bool, int]:
     is_same_model = new.model == old.model or new.model in history.other_names(old.model)
     return old.prompt_name != new.prompt_name, (old.prompt_version != new.prompt_version) + (not is_same_model)
-
-
-def _fate(history: History, old: Version, new: Version, start: float) -> tuple[Status, float | None]:
-    """A version is gone once others have had so much of its traffic that its silence is no accident."""
-    timeline = history.timelines[new]
-    end = float(timeline.lasts[-1])
-    expected = timeline.count(start, end) / history.count(start, end) * history.count(end, np.inf)
-    if expected < GONE_AFTER:
-        return Status.LIVE, None
-    gains = {
-        version: line.count(end, end + DAY) / max(history.count(end, end + DAY), 1)
-        - line.count(start, end) / history.count(start, end)
-        for version, line in history.timelines.items()
-        if version == old or line.firsts[0] > start
-    }
-    return Status.ROLLED_BACK if max(gains, key=gains.__getitem__) == old else Status.REPLACED, end

@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby
 
 import numpy as np
 
 from spanloom_core.prices.names import spellings
 from spanloom_evaluation.statistics.means import Numbers
 
+HOUR, DAY = 3600, 86_400
 INSTANT = 0.001  # seconds; gives an hour with one request a length
 
 
@@ -29,6 +31,9 @@ class Version:
 
     def __str__(self) -> str:
         return " on ".join(filter(None, [" ".join(filter(None, self.prompt)), self.model]))
+
+
+UNLABELLED = Version("", "", "")
 
 
 @dataclass(frozen=True, order=True)
@@ -57,10 +62,12 @@ class Timeline:
 
     def __init__(self, hours: Iterable[Activity]) -> None:
         in_order = sorted(hours, key=lambda hour: hour.first)
-        self.firsts = np.array([hour.first for hour in in_order])
-        self.lasts = np.array([hour.last + INSTANT for hour in in_order])
-        counts = np.array([hour.conversations for hour in in_order])
-        self._times = np.maximum.accumulate(np.column_stack([self.firsts, self.lasts]).ravel())
+        merged = [list(same) for _, same in groupby(in_order, key=lambda hour: hour.first // HOUR)]
+        self.firsts = np.array([same[0].first for same in merged])
+        self.lasts = np.array([max(hour.last for hour in same) + INSTANT for same in merged])
+        self.requests = sum(hour.requests for hour in in_order)
+        counts = np.array([sum(hour.conversations for hour in same) for same in merged])
+        self._times = np.column_stack([self.firsts, self.lasts]).ravel()
         self._totals = np.column_stack([counts.cumsum() - counts, counts.cumsum()]).ravel()
 
     def count(self, start: Numbers, end: Numbers) -> Numbers:
@@ -81,15 +88,19 @@ class History:
     def __init__(self, hours: Sequence[Activity], requested_as: Mapping[str, set[str]]) -> None:
         """`requested_as` gives the names under which each model was asked for."""
         self._requested_as = requested_as
-        answered = {hour.version for hour in hours if hour.failed < hour.requests}
-        stand_ins = {
-            Version(*version.prompt, name) for version in answered for name in self.other_names(version.model)
-        } | {Version("", "", "")}
+        answered = {hour.version for hour in hours if hour.version.model and hour.failed < hour.requests}
+        stands_for: dict[Version, list[Version]] = defaultdict(list, {UNLABELLED: []})
+        for version in answered:
+            for name in self.other_names(version.model):
+                if any(version.prompt) or name:
+                    stands_for[Version(*version.prompt, name)].append(version)
         own: dict[Version, list[Activity]] = defaultdict(list)
         for hour in hours:
-            says_nothing = not hour.version.model or hour.failed == hour.requests
-            if not (says_nothing and hour.version in stand_ins):
+            has_only_failed = hour.failed == hour.requests
+            if hour.version not in stands_for or (hour.version.model and not has_only_failed):
                 own[hour.version].append(hour)
+            elif has_only_failed and len(stands_for[hour.version]) == 1:
+                own[stands_for[hour.version][0]].append(hour)
         self.timelines = {version: Timeline(own[version]) for version in sorted(own)}
 
     def other_names(self, model: str) -> set[str]:

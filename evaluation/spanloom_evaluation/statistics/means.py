@@ -44,6 +44,18 @@ class Sums:
         sizes, totals = np.bincount(index, w), np.bincount(index, w * y)
         return cls(len(y), len(sizes), w.sum(), w @ y, w @ w, w @ y**2, sizes @ sizes, sizes @ totals, totals @ totals)
 
+    @classmethod
+    def at_worst(cls, count: int, w: float, wy: float, ww: float, wyy: float, cluster_size: float) -> Sums:
+        """Where only the size of clusters is known: as if all the values in one were the same."""
+        cluster_ww = ww * cluster_size
+        clusters = max(round(count / cluster_size), 1)
+        return cls(count, clusters, w, wy, ww, wyy, cluster_ww, cluster_ww * wy / w, cluster_ww * wyy / w)
+
+    @property
+    def could_be_rates(self) -> bool:
+        """Whether values from 0 to 1 could have these sums."""
+        return bool(self.wyy <= self.wy * (1 + 1e-9))
+
     @property
     def mean(self) -> Numbers:
         return self.wy / np.maximum(self.w, TINY)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from spanloom_core.findings import forget_findings
 from spanloom_core.modelling.dbt import dbt_lock
 from spanloom_core.modelling.expiry import GOLD_TABLES, SPAN_TABLES
 from spanloom_core.stores import Stores
@@ -14,7 +15,7 @@ from spanloom_ingestion.redaction import Redactor
 
 SCORES = "bronze.scores"
 NAME_COLUMNS = ("name",)
-LABEL_COLUMNS = (*SPAN_LABELS, "tags", "evaluator", "metric")
+LABEL_COLUMNS = (*SPAN_LABELS, "tools", "tags", "evaluator", "metric")
 BYTES_AT_ONCE = 80_000  # a mutation names the old values twice, and its text may not pass 256 KB
 OF_PROJECT = "project = {project:String}"
 OLD, NEW = "{old:Array(String)}", "{new:Array(String)}"
@@ -50,6 +51,7 @@ def redact_labels_again(stores: Stores, project: str, window: Window, redactor: 
                 else:
                     _replace(stores, project, table, NAME_COLUMNS, names)
                     _replace(stores, project, table, LABEL_COLUMNS, labels)
+        forget_findings(stores.control, project)
     return len(names) + len(labels)
 
 

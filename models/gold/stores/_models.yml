@@ -8,7 +8,7 @@ models:
     description: With FINAL, one row for each of `usage_daily`. It holds tokens by price key, and no cost.
 
   - name: request_hourly_versions
-    description: With FINAL, one row for each project, hour, app, environment, prompt version and model of requests.
+    description: With FINAL, one row for each project, hour, app, environment, prompt and model of requests.
 
   - name: request_daily_versions
-    description: With FINAL, one row for each project, day, app, environment, prompt version and model of requests.
+    description: With FINAL, one row for each project, day, app, environment, prompt and model of requests.

@@ -20,7 +20,8 @@ with
 {% endcall %}
 
 requests as (
-    select * from {{ ref('trace_versions') }} final
+    select *, if(empty(conversation_id), cityHash64(trace_id), cityHash64(conversation_id)) as conversation
+    from {{ ref('trace_versions') }} final
     where {{ in_changed_periods('toStartOfHour(toStartOfMinute(start_time))') }}
         and {{ is_request(near) }}
 )
@@ -29,7 +30,13 @@ select
     project,
     toStartOfHour(start_time) as hour,
     {{ request_dimensions() | join(', ') }},
-    sipHash64({{ request_dimensions() | join(', ') }}) as row_key,
-    {{ request_measures() }}
+    prompt_name,
+    sipHash64({{ request_dimensions() | join(', ') }}, prompt_name) as row_key,
+    {{ request_measures() }},
+    min(start_time) as first_start,
+    max(start_time) as last_start,
+    length(sumMap([conversation], [toUInt64(1)]).2) as conversations,
+    arraySum(size -> size * size, sumMap([conversation], [toUInt64(1)]).2) as squared_conversation_sizes,
+    uniqCombinedState(12)(conversation) as conversation_sketch
 from requests
 group by all

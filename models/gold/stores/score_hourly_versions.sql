@@ -25,7 +25,7 @@ with
 checked as (
     select
         project, toStartOfHour(start_time) as hour, {{ request_dimensions() | join(', ') }}, checks, versions, scores,
-        count() as traces
+        categories, count() as traces
     from {{ source('bronze', 'check_results') }} final
     where {{ in_changed_hours }}
     group by all
@@ -35,13 +35,14 @@ results as (
     select
         project, hour, {{ request_dimensions() | join(', ') }},
         'check' as source, check_name as evaluator, check_version as version, check_name as metric,
+        toString(check_category) as category,
         toFloat64(check_score) as score, check_score is null as is_error, toFloat64(1) as weight, traces as times
     from checked
-    array join checks as check_name, versions as check_version, scores as check_score
+    array join checks as check_name, versions as check_version, scores as check_score, categories as check_category
     union all
     select
         project, hour, {{ request_dimensions() | join(', ') }},
-        source, evaluator, version, metric,
+        source, evaluator, version, metric, category,
         score, notEmpty(error) as is_error, 1 / assumeNotNull(inclusion_probability) as weight, toUInt64(1) as times
     from (
         select * from ({{ judge_evaluations(of_rated) }})
@@ -57,6 +58,7 @@ select
     hour,
     {{ score_dimensions() | join(', ') }},
     sipHash64({{ score_dimensions() | join(', ') }}) as row_key,
+    any(results.category) as category,
     sumIf(times, score is not null) as samples,
     sumIf(times, is_error) as errors,
     sumIf(times * weight, score is not null) as weight_sum,

@@ -24,3 +24,6 @@ models:
 
   - name: trace_versions
     description: With FINAL, one row for each trace, with its calls not yet priced. Tested through `traces`.
+
+  - name: vote_versions
+    description: With FINAL, one row for each trace that has a thumb, with the tools that it called.

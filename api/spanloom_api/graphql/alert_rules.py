@@ -1,0 +1,101 @@
+"""When alerts are raised: rules and budgets."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from enum import Enum
+from typing import Annotated
+
+import strawberry
+
+from spanloom_api.graphql.copied import copy_of
+from spanloom_api.graphql.guard import Call, mutation, query
+from spanloom_api.graphql.scalars import BigInt
+from spanloom_core.access import Permission
+from spanloom_core.control.tables import now
+from spanloom_evaluation.alerts import budgets, rules
+from spanloom_evaluation.alerts.stage import check_alerts_soon
+
+
+@strawberry.enum(description="What a rule watches. In lower case, it is the `kind` of its incidents.")
+class AlertKind(Enum):
+    REGRESSION = strawberry.enum_value("regression", description="A change that made an app worse. No threshold.")
+    ERRORS = strawberry.enum_value("errors", description="The threshold is a share of requests, from 0 to 1.")
+    LATENCY = strawberry.enum_value("latency", description="The threshold is a multiple of the usual p95.")
+    SPEND = strawberry.enum_value("spend", description="The threshold is a multiple of a usual day's busiest hour.")
+
+
+Kind = Annotated[AlertKind, strawberry.argument(description="Which rule.")]
+App = Annotated[str | None, strawberry.argument(description="The app it is for; by default the whole project.")]
+
+
+@strawberry.type(description="When to alert. An app's rule outranks its project's.")
+class AlertRule:
+    project: str = strawberry.field(description="The project.")
+    app: str | None = strawberry.field(description="Null for the project's own rule.")
+    kind: AlertKind = strawberry.field(description="What it watches.")
+    enabled: bool = strawberry.field(description="Whether it raises alerts.")
+    threshold: float | None = strawberry.field(description="Its meaning depends on the kind.")
+    is_default: bool = strawberry.field(description="Whether nobody has set it.")
+
+    @classmethod
+    def of(cls, rule: rules.Rule) -> AlertRule:
+        return copy_of(cls, rule, kind=AlertKind(rule.kind.value))
+
+
+@strawberry.type(description="What may be spent in a UTC month. It alerts at 80% and 100%, and refuses nothing.")
+class Budget:
+    project: str = strawberry.field(description="The project.")
+    app: str | None = strawberry.field(description="Null if it is for the whole project.")
+    monthly_usd: Decimal = strawberry.field(description="The amount.")
+    spent_usd: Decimal = strawberry.field(description="This month so far, as of the last model run.")
+    unpriced_calls: BigInt = strawberry.field(description="This month's calls that the spend leaves out.")
+
+
+@strawberry.type
+class AlertRuleQueries:
+    @query(Permission.READ_FIGURES, "Each project's rules, defaults included, and those of its apps.")
+    def alert_rules(self, call: Call) -> list[AlertRule]:
+        found = (rules.Rules(call.stores.control, project).all() for project in call.scope.projects)
+        return [AlertRule.of(rule) for own in found for rule in own]
+
+    @query(Permission.READ_FIGURES, "Monthly budgets, with this month's spend.")
+    def budgets(self, call: Call) -> list[Budget]:
+        return _budgets(call)
+
+
+@strawberry.type
+class AlertRuleMutations:
+    @mutation(Permission.MANAGE, "Set a rule of the project or of one app.")
+    def set_alert_rule(
+        self,
+        call: Call,
+        kind: Kind,
+        app: App = None,
+        enabled: Annotated[bool, strawberry.argument(description="Whether it raises alerts.")] = True,
+        threshold: Annotated[float | None, strawberry.argument(description="By default it stays as it is.")] = None,
+    ) -> AlertRule:
+        rule = rules.set_rule(call.stores.control, call.one_project(), app, rules.Kind(kind.value), enabled, threshold)
+        check_alerts_soon(call.stores.control)
+        return AlertRule.of(rule)
+
+    @mutation(Permission.MANAGE, "Remove a rule. Returns the one that holds in its place.")
+    def reset_alert_rule(self, call: Call, kind: Kind, app: App = None) -> AlertRule:
+        rule = rules.reset_rule(call.stores.control, call.one_project(), app, rules.Kind(kind.value))
+        check_alerts_soon(call.stores.control)
+        return AlertRule.of(rule)
+
+    @mutation(Permission.MANAGE, "Set or remove the monthly budget of the project or an app. Returns them all.")
+    def set_budget(
+        self,
+        call: Call,
+        monthly_usd: Annotated[Decimal | None, strawberry.argument(description="In dollars; null removes it.")],
+        app: App = None,
+    ) -> list[Budget]:
+        budgets.set_budget(call.stores.control, call.one_project(), app, monthly_usd)
+        check_alerts_soon(call.stores.control)
+        return _budgets(call)
+
+
+def _budgets(call: Call) -> list[Budget]:
+    return [copy_of(Budget, budget) for budget in budgets.list_budgets(call.stores, call.scope.projects, now())]

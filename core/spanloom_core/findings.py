@@ -1,0 +1,51 @@
+"""The control tables of regression checks. They lie in core because they quote labels, which a scrub must reach."""
+
+from __future__ import annotations
+
+from sqlalchemy import JSON, Boolean, Column, Engine, Float, ForeignKey, Index, String, Table
+
+from spanloom_core.control.tables import UtcTime, metadata
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("project", ForeignKey("projects.name"), nullable=False),
+    Column("app", String, nullable=False),
+    Column("environment", String, nullable=False),
+    Column("started_at", UtcTime, nullable=False),
+    Column("last_seen_at", UtcTime, nullable=False),  # the new version's latest request
+    Column("status", String, nullable=False),
+    Column("design", JSON, nullable=False),
+    Column("results", JSON, nullable=False),
+    Column("is_worse", Boolean, nullable=False, default=False),
+    Column("accepted_at", UtcTime),
+    Column("compared_at", UtcTime),
+    Column("compared_size", Float, nullable=False, default=0),  # the new version's conversations at that time
+    Column("is_stale", Boolean, nullable=False, index=True),  # its traffic or scores have changed since
+    Column("due_at", UtcTime, nullable=False),  # until when a stale one may wait
+    Index("ix_changes_by_time", "project", "started_at"),
+)
+
+score_directions = Table(
+    "score_directions",
+    metadata,
+    Column("project", ForeignKey("projects.name"), primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("higher_is_better", Boolean, nullable=False),
+)
+
+# Up to when each gold table has been searched for changes, and when alerts were last checked.
+watch_marks = Table(
+    "watch_marks",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("until", UtcTime, nullable=False),
+)
+
+
+def forget_findings(control: Engine, project: str) -> None:
+    """The next run finds them again, from the labels as they are then."""
+    with control.begin() as connection:
+        connection.execute(changes.delete().filter_by(project=project))
+        connection.execute(watch_marks.delete())

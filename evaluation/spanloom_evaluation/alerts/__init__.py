@@ -1,0 +1,1 @@
+"""The conditions that open and resolve incidents: regressions, errors, latency, spend and budgets."""

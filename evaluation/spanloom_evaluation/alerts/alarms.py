@@ -1,0 +1,60 @@
+"""What the conditions share: keeping a project's incidents in step with what they find."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from urllib.parse import urlencode
+
+from sqlalchemy import select
+
+from spanloom_core.alerts.incidents import Condition, open_incident, resolve_incident
+from spanloom_core.alerts.tables import incidents
+from spanloom_core.stores import Stores
+
+ONE_HOUR, ONE_DAY = timedelta(hours=1), timedelta(days=1)
+USUAL = 7 * ONE_DAY  # the past with which the present is compared
+
+
+@dataclass(frozen=True)
+class Alarm:
+    title: str
+    detail: str
+    page: str  # of the dashboard
+    params: Mapping[str, str | None]
+
+
+class Alarms:
+    """The incidents of one kind in one project."""
+
+    def __init__(self, stores: Stores, project: str, kind: str) -> None:
+        self._stores, self._project, self._kind = stores, project, kind
+        self._mine = select(incidents).filter_by(project=project, kind=kind)
+        with stores.control.connect() as connection:
+            rows = connection.execute(self._mine.where(incidents.c.open_as.is_not(None)))
+            self.opened_at: dict[str, datetime] = {row.key: row.opened_at for row in rows}
+
+    def resolved_since(self, moment: datetime) -> set[str]:
+        with self._stores.control.connect() as connection:
+            return {row.key for row in connection.execute(self._mine.where(incidents.c.resolved_at >= moment))}
+
+    def settle(self, raised: Mapping[str, Alarm], lasting: Collection[str]) -> None:
+        """Opens those that are raised, and resolves those that are neither raised nor lasting.
+
+        A condition lasts at a lower level than raises it, so that one near its threshold does not flap.
+        """
+        for key in sorted(raised.keys() - self.opened_at.keys()):
+            alarm = raised[key]
+            params = {"project": self._project} | {name: value for name, value in alarm.params.items() if value}
+            link = f"{self._stores.settings.dashboard_address}/{alarm.page}?{urlencode(params)}"
+            open_incident(self._stores.control, self._condition(key), alarm.title, alarm.detail, link)
+        for key in sorted(self.opened_at.keys() - raised.keys() - set(lasting)):
+            resolve_incident(self._stores.control, self._condition(key))
+
+    def _condition(self, key: str) -> Condition:
+        return Condition(self._kind, self._project, key)
+
+
+def start_of_hour(moment: datetime) -> datetime:
+    return moment.replace(minute=0, second=0, microsecond=0)

@@ -1,0 +1,72 @@
+"""Monthly budgets of projects and apps. They only alert: nothing is ever refused."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from dateutil.relativedelta import relativedelta
+from sqlalchemy import Engine, select
+
+from spanloom_core.access import Scope
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.queries.usage import Dimension, usage
+from spanloom_core.stores import Stores
+from spanloom_evaluation.alerts.alarms import Alarm, Alarms
+from spanloom_evaluation.alerts.rules import replace_row
+from spanloom_evaluation.alerts.tables import budgets
+
+KIND = "budget"
+PERCENTAGES = (80, 100)
+SMALLEST, LARGEST = Decimal("0.000001"), Decimal(10**12)
+
+
+@dataclass(frozen=True)
+class Budget:
+    project: str
+    app: str | None
+    monthly_usd: Decimal
+    spent_usd: Decimal  # in this UTC month
+    unpriced_calls: int
+
+
+def set_budget(control: Engine, project: str, app: str | None, monthly_usd: Decimal | None) -> None:
+    """None removes it."""
+    if monthly_usd is not None and not (monthly_usd.is_finite() and SMALLEST <= monthly_usd <= LARGEST):
+        raise InvalidInputError(f"A budget is from ${SMALLEST} to ${LARGEST:,}.")
+    replace_row(control, budgets, project, app, {}, None if monthly_usd is None else {"monthly_usd": str(monthly_usd)})
+
+
+def list_budgets(stores: Stores, projects: Collection[str], now: datetime) -> list[Budget]:
+    with stores.control.connect() as connection:
+        rows = connection.execute(select(budgets).where(budgets.c.project.in_(projects)).order_by("project", "app")).all()
+    if not rows:
+        return []
+    month = datetime(now.year, now.month, 1, tzinfo=UTC)
+    scope = Scope(tuple({row.project for row in rows}))
+    used = usage(stores.warehouse, scope, month, month + relativedelta(months=1), (Dimension.PROJECT, Dimension.APP))
+    found = []
+    for row in rows:
+        own = [each.usage for each in used if each.project == row.project and row.app in ("", each.app)]
+        spent = sum((each.cost_usd or 0 for each in own), Decimal(0))
+        unpriced = sum(each.unpriced_calls for each in own)
+        found.append(Budget(row.project, row.app or None, Decimal(row.monthly_usd), spent, unpriced))
+    return found
+
+
+def check_budgets(stores: Stores, project: str, now: datetime) -> None:
+    """An incident lasts until the month ends or the budget is raised."""
+    raised, lasting = {}, set()
+    for budget in list_budgets(stores, [project], now):
+        passed = [each for each in PERCENTAGES if budget.spent_usd * 100 >= each * budget.monthly_usd]
+        keys = [f"{now:%Y-%m} {percentage}% {budget.app or ''}".strip() for percentage in passed]
+        lasting.update(keys)
+        if passed:
+            title = f"{budget.app or f'The project {project}'} has spent {passed[-1]}% of its monthly budget"
+            detail = f"${budget.spent_usd:,.2f} of ${budget.monthly_usd:,.2f} so far in {now:%B}."
+            if budget.unpriced_calls:
+                detail += f" That leaves out {budget.unpriced_calls:,} calls with no price."
+            raised[keys[-1]] = Alarm(title, detail, "cost", {"app": budget.app})
+    Alarms(stores, project, KIND).settle(raised, lasting)

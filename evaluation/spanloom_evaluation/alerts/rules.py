@@ -1,0 +1,96 @@
+"""When to alert. An app's rule outranks its project's, which outranks the default."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from sqlalchemy import Engine, Table, func, select
+
+from spanloom_core.control.projects import lock_project
+from spanloom_core.errors import InvalidInputError
+from spanloom_evaluation.alerts.tables import alert_rules
+
+MAX_APP_LENGTH = 256
+MAX_ROWS = 1_000  # rules of one project, and likewise budgets
+
+
+class Kind(Enum):
+    REGRESSION = "regression"
+    ERRORS = "errors"
+    LATENCY = "latency"
+    SPEND = "spend"
+
+
+DEFAULT_THRESHOLDS = {Kind.ERRORS: 0.05, Kind.LATENCY: 2.0, Kind.SPEND: 3.0}
+THRESHOLD_RANGES = {Kind.ERRORS: (0, 1), Kind.LATENCY: (1, 1_000), Kind.SPEND: (1, 1_000)}
+
+
+@dataclass(frozen=True)
+class Rule:
+    project: str
+    app: str | None
+    kind: Kind
+    enabled: bool
+    threshold: float | None
+    is_default: bool = False
+
+
+class Rules:
+    """Those of one project."""
+
+    def __init__(self, control: Engine, project: str) -> None:
+        self._rules = {
+            ("", kind): Rule(project, None, kind, True, DEFAULT_THRESHOLDS.get(kind), is_default=True) for kind in Kind
+        }
+        with control.connect() as connection:
+            for row in connection.execute(select(alert_rules).filter_by(project=project).order_by("app", "kind")):
+                kind = Kind(row.kind)
+                self._rules[row.app, kind] = Rule(project, row.app or None, kind, row.enabled, row.threshold)
+
+    def all(self) -> list[Rule]:
+        return list(self._rules.values())
+
+    def of(self, app: str | None, kind: Kind) -> Rule:
+        return self._rules.get((app or "", kind)) or self._rules["", kind]
+
+    def threshold(self, app: str, kind: Kind) -> float | None:
+        """None if the rule is off."""
+        rule = self.of(app, kind)
+        return rule.threshold if rule.enabled else None
+
+
+def set_rule(control: Engine, project: str, app: str | None, kind: Kind, enabled: bool, threshold: float | None) -> Rule:
+    """With no threshold, it keeps the one that holds now."""
+    if threshold is None:
+        threshold = Rules(control, project).of(app, kind).threshold
+    elif kind not in THRESHOLD_RANGES:
+        raise InvalidInputError("A rule for regressions has no threshold.")
+    elif not (limits := THRESHOLD_RANGES[kind])[0] < threshold < limits[1]:
+        raise InvalidInputError(f"The threshold for {kind.value} lies between {limits[0]} and {limits[1]}.")
+    replace_row(control, alert_rules, project, app, {"kind": kind.value}, {"enabled": enabled, "threshold": threshold})
+    return Rules(control, project).of(app, kind)
+
+
+def reset_rule(control: Engine, project: str, app: str | None, kind: Kind) -> Rule:
+    """Returns the rule that holds in its place."""
+    replace_row(control, alert_rules, project, app, {"kind": kind.value}, None)
+    return Rules(control, project).of(app, kind)
+
+
+def replace_row(
+    control: Engine, table: Table, project: str, app: str | None, key: Mapping[str, Any], values: Mapping[str, Any] | None
+) -> None:
+    """With no values, it only removes the row."""
+    if app is not None and not (0 < len(app) <= MAX_APP_LENGTH and app.isprintable()):
+        raise InvalidInputError(f"An app's name has 1 to {MAX_APP_LENGTH} printable characters.")
+    key = {"project": project, "app": app or "", **key}
+    with control.begin() as connection:
+        lock_project(connection, project)
+        connection.execute(table.delete().filter_by(**key))
+        if values is not None:
+            if (connection.scalar(select(func.count()).where(table.c.project == project)) or 0) >= MAX_ROWS:
+                raise InvalidInputError(f"The project has {MAX_ROWS:,} of these already. Remove one first.")
+            connection.execute(table.insert(), {**key, **values})

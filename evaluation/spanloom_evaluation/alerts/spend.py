@@ -1,0 +1,54 @@
+"""Spikes of spend, against each app's own busiest hours."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+from statistics import median
+
+from spanloom_core.stores import Stores
+from spanloom_evaluation.alerts.alarms import ONE_DAY, ONE_HOUR, USUAL, Alarm, Alarms, start_of_hour
+from spanloom_evaluation.alerts.rules import Kind, Rules
+
+SMALLEST_EXCESS_USD = 5  # in an hour
+RECENT_HOURS = 2
+
+
+def check_spend(stores: Stores, project: str, rules: Rules, now: datetime) -> None:
+    this_hour = start_of_hour(now)
+    spent: dict[str, dict[int, float]] = defaultdict(dict)
+    for row in stores.warehouse.rows(
+        """SELECT app, hour, toFloat64(sum(cost_usd)) AS usd FROM gold.usage_hourly
+        WHERE project = {project:String} AND hour BETWEEN {since:DateTime('UTC')} AND {hour:DateTime('UTC')}
+            AND cost_usd IS NOT NULL
+        GROUP BY app, hour""",
+        {"project": project, "since": this_hour - USUAL - ONE_DAY, "hour": this_hour},
+    ):
+        spent[row["app"]][(this_hour - row["hour"]) // ONE_HOUR] = row["usd"]
+    raised, lasting = {}, set()
+    for app, by_age in spent.items():
+        factor, usual = rules.threshold(app, Kind.SPEND), usual_peak(by_age)
+        if factor is None or usual is None:
+            continue
+        recent = max(by_age.get(age, 0) for age in range(RECENT_HOURS))
+        limit = max(factor * usual, usual + SMALLEST_EXCESS_USD)
+        if recent > (usual + limit) / 2:
+            lasting.add(app)
+        if recent > limit:
+            detail = f"It spent ${recent:,.2f} within an hour. A day's busiest hour usually costs ${usual:,.2f}."
+            raised[app] = Alarm(f"The spend of {app} has jumped", detail, "cost", {"app": app})
+    Alarms(stores, project, Kind.SPEND.value).settle(raised, lasting)
+
+
+def usual_peak(by_age: Mapping[int, float]) -> float | None:
+    """The busiest hour of a usual day, or of this day last week, so that no nightly or weekly job is a spike.
+
+    `by_age` has the spend so many hours ago. None until the app has been seen for a day.
+    """
+    days = range(RECENT_HOURS, max(by_age) + 1, 24)
+    if max(by_age) < 24:
+        return None
+    peaks = [max(by_age.get(age, 0) for age in range(first, first + 24)) for first in days]
+    last_week = USUAL // ONE_HOUR
+    return max(median(peaks), *(by_age.get(age, 0) for age in range(last_week - 12, last_week + 12)))

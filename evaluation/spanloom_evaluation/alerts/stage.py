@@ -1,0 +1,70 @@
+"""The stage that checks every condition."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import Engine, select
+
+from spanloom_core.alerts.tables import incidents
+from spanloom_core.control import tables
+from spanloom_core.control.projects import project_names
+from spanloom_core.findings import changes
+from spanloom_core.stores import Stores
+from spanloom_evaluation.alerts import budgets
+from spanloom_evaluation.alerts.alarms import ONE_DAY, ONE_HOUR, start_of_hour
+from spanloom_evaluation.alerts.health import check_health
+from spanloom_evaluation.alerts.regressions import check_findings
+from spanloom_evaluation.alerts.rules import Kind, Rules
+from spanloom_evaluation.alerts.spend import check_spend
+from spanloom_evaluation.alerts.tables import budgets as budget_table
+from spanloom_evaluation.regressions.marks import read_marks, save_marks
+
+MARK = "alerts"
+IDLE_PAUSE = timedelta(minutes=30)  # with no new data, only time can end an incident
+BY_THE_HOUR = (Kind.ERRORS.value, Kind.LATENCY.value, Kind.SPEND.value)
+
+
+def check_alerts(stores: Stores, now: datetime | None = None) -> None:
+    """Only the last hours can raise one, so that an import of history does not."""
+    now = now or tables.now()
+    rows = stores.warehouse.rows(
+        """SELECT DISTINCT project FROM gold.usage_hourly_versions
+        WHERE hour BETWEEN {hour:DateTime('UTC')} AND {now:DateTime('UTC')}""",
+        {"hour": start_of_hour(now) - ONE_HOUR, "now": now},
+    )
+    busy = {row["project"] for row in rows} | _with_incidents(stores.control, *BY_THE_HOUR)
+    with stores.control.connect() as connection:
+        budgeted = set(connection.scalars(select(budget_table.c.project)))
+        worse = set(connection.scalars(select(changes.c.project).where(changes.c.last_seen_at > now - ONE_DAY)))
+    budgeted |= _with_incidents(stores.control, budgets.KIND)
+    worse |= _with_incidents(stores.control, Kind.REGRESSION.value)
+    for project in sorted((busy | budgeted | worse).intersection(project_names(stores.control))):
+        rules = Rules(stores.control, project)
+        if project in worse:
+            check_findings(stores, project, rules, now)
+        if project in busy:
+            check_health(stores, project, rules, now)
+            check_spend(stores, project, rules, now)
+        if project in budgeted:
+            budgets.check_budgets(stores, project, now)
+    save_marks(stores.control, {MARK: now})
+
+
+def are_alerts_due(stores: Stores) -> bool:
+    if (last := read_marks(stores.control).get(MARK)) is None:
+        return False
+    waited = tables.now() - last
+    return waited > ONE_DAY or (waited > IDLE_PAUSE and bool(_with_incidents(stores.control, *BY_THE_HOUR)))
+
+
+def check_alerts_soon(control: Engine) -> None:
+    """After a change of rules, which must take effect even if no traffic comes."""
+    save_marks(control, {MARK: tables.now() - ONE_DAY})
+
+
+def _with_incidents(control: Engine, *kinds: str) -> set[str]:
+    """The projects that have an open incident of these kinds."""
+    with control.connect() as connection:
+        is_open = incidents.c.open_as.is_not(None)
+        return set(connection.scalars(select(incidents.c.project).where(is_open, incidents.c.kind.in_(kinds))))
