@@ -94,7 +94,9 @@ class ComparedTraffic:
 
     @classmethod
     def of(cls, side: changes.Side) -> ComparedTraffic:
-        return cls(version=AppVersion.of(side.version), start=versions.moment(side.start), end=versions.moment(side.end))
+        return cls(
+            version=AppVersion.of(side.version), start=versions.moment(side.start), end=versions.moment(side.end)
+        )
 
 
 @strawberry.type(description="A metric on one side. Of very busy apps, only some minutes are read.")

@@ -17,7 +17,7 @@ from spanloom_api.graphql.paging import First
 from spanloom_api.graphql.scalars import BigInt
 from spanloom_api.graphql.usage import End, Start
 from spanloom_core.access import Permission
-from spanloom_core.queries import apps
+from spanloom_core.queries import periods
 from spanloom_evaluation.regressions.markers import list_markers
 from spanloom_evaluation.regressions.metrics import Source
 from spanloom_evaluation.regressions.trends import list_metrics, read_trend
@@ -102,7 +102,9 @@ class QualityQueries:
             for use in list_metrics(call.stores, call.scope, start, end, app)
         ]
 
-    @query(Permission.READ_FIGURES, "A metric over the window's hours: a series for each project and evaluator version.")
+    @query(
+        Permission.READ_FIGURES, "A metric over the window's hours: a series for each project and evaluator version."
+    )
     def quality_trend(
         self,
         call: Call,
@@ -111,7 +113,7 @@ class QualityQueries:
         end: End,
         app: OnlyApp = None,
         source: Annotated[MetricSource | None, strawberry.argument(description="If two share the name.")] = None,
-        bucket: Annotated[Bucket, strawberry.argument(description="The length of a point.")] = Bucket.DAY,
+        bucket: Annotated[Bucket, strawberry.argument(description="The length of a point, in UTC.")] = Bucket.DAY,
     ) -> list[QualityTrend]:
         wanted = Source(source.value) if source else None
         return [
@@ -120,7 +122,9 @@ class QualityQueries:
                 project=series.project,
                 points=[copy_of(TrendPoint, point) for point in series.points],
             )
-            for series in read_trend(call.stores, call.scope, metric, wanted, (start, end), apps.Bucket(bucket.value), app)
+            for series in read_trend(
+                call.stores, call.scope, metric, wanted, (start, end), periods.Bucket(bucket.value), app
+            )
         ]
 
     @query(Permission.READ_FIGURES, "Changes of prompt, model and judge in the window, oldest first.")
@@ -140,6 +144,13 @@ class QualityQueries:
         include_too_few: Annotated[bool, strawberry.argument(description="Add groups with few votes, last.")] = False,
     ) -> list[Unhappiness]:
         rows = rank_unhappiness(
-            call.stores.warehouse, call.scope, start, end, Grouping[by.name], app, first, include_too_few=include_too_few
+            call.stores.warehouse,
+            call.scope,
+            start,
+            end,
+            Grouping[by.name],
+            app,
+            first,
+            include_too_few=include_too_few,
         )
         return [copy_of(Unhappiness, row) for row in rows]

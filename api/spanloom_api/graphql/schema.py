@@ -20,12 +20,11 @@ from strawberry.tools import create_type
 from strawberry.types import ExecutionContext, get_object_definition
 
 from spanloom_api.graphql.alert_rules import AlertRuleMutations, AlertRuleQueries
-from spanloom_api.graphql.changes import ChangeMutations, ChangeQueries
-from spanloom_api.graphql.quality import QualityQueries
 from spanloom_api.graphql.alerts import AlertMutations, AlertQueries
 from spanloom_api.graphql.apps import AppQueries
 from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.calibration import CalibrationQueries
+from spanloom_api.graphql.changes import ChangeMutations, ChangeQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
 from spanloom_api.graphql.dataset_files import DatasetFileMutations, DatasetFileQueries
 from spanloom_api.graphql.dataset_traces import DatasetTraceMutations, DatasetTraceQueries
@@ -48,6 +47,7 @@ from spanloom_api.graphql.prices import PriceMutations, PriceQueries
 from spanloom_api.graphql.privacy import PrivacyMutations, PrivacyQueries
 from spanloom_api.graphql.projects import ProjectMutations, ProjectQueries
 from spanloom_api.graphql.prompts import PromptMutations, PromptQueries
+from spanloom_api.graphql.quality import QualityQueries
 from spanloom_api.graphql.queues import QueueMutations, QueueQueries
 from spanloom_api.graphql.scalars import SCALARS
 from spanloom_api.graphql.sessions import SessionMutations, SessionQueries

@@ -175,7 +175,11 @@ def _rows(warehouse: Warehouse, wanted: Slice, sql: str, order: str = "group_key
         "cut_days": [day.date() for day in periods.cut(DAY)],
         "cut_hours": [int(hour.timestamp()) for hour in periods.cut(HOUR)],
     }
-    rows = warehouse.rows(f"{sql} ORDER BY {order} LIMIT {MAX_ROWS + 1}", params)
+    return bounded_rows(warehouse, f"{sql} ORDER BY {order}", params)
+
+
+def bounded_rows(warehouse: Warehouse, sql: str, params: Mapping[str, Any]) -> list[dict[str, Any]]:
+    rows = warehouse.rows(f"{sql} LIMIT {MAX_ROWS + 1}", params)
     if len(rows) > MAX_ROWS:
         raise InvalidInputError(f"That is more than {MAX_ROWS:,} rows. Ask for a shorter window or fewer dimensions.")
     return rows

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from urllib.parse import urlencode
 
 from sqlalchemy import select
 
 from spanloom_core.alerts.incidents import Condition, open_incident, resolve_incident
 from spanloom_core.alerts.tables import incidents
+from spanloom_core.queries.periods import DAY
 from spanloom_core.stores import Stores
 
-ONE_HOUR, ONE_DAY = timedelta(hours=1), timedelta(days=1)
-USUAL = 7 * ONE_DAY  # the past with which the present is compared
+USUAL = 7 * DAY  # the past with which the present is compared
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,3 @@ class Alarms:
 
     def _condition(self, key: str) -> Condition:
         return Condition(self._kind, self._project, key)
-
-
-def start_of_hour(moment: datetime) -> datetime:
-    return moment.replace(minute=0, second=0, microsecond=0)

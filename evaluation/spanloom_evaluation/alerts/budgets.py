@@ -12,7 +12,8 @@ from sqlalchemy import Engine, select
 
 from spanloom_core.access import Scope
 from spanloom_core.errors import InvalidInputError
-from spanloom_core.queries.usage import Dimension, usage
+from spanloom_core.queries.metrics import Dimension
+from spanloom_core.queries.usage import usage
 from spanloom_core.stores import Stores
 from spanloom_evaluation.alerts.alarms import Alarm, Alarms
 from spanloom_evaluation.alerts.rules import replace_row
@@ -41,7 +42,9 @@ def set_budget(control: Engine, project: str, app: str | None, monthly_usd: Deci
 
 def list_budgets(stores: Stores, projects: Collection[str], now: datetime) -> list[Budget]:
     with stores.control.connect() as connection:
-        rows = connection.execute(select(budgets).where(budgets.c.project.in_(projects)).order_by("project", "app")).all()
+        rows = connection.execute(
+            select(budgets).where(budgets.c.project.in_(projects)).order_by("project", "app")
+        ).all()
     if not rows:
         return []
     month = datetime(now.year, now.month, 1, tzinfo=UTC)

@@ -8,15 +8,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from spanloom_core.queries.periods import DAY, HOUR, floor
 from spanloom_core.stores import Stores
-from spanloom_evaluation.alerts.alarms import ONE_DAY, ONE_HOUR, USUAL, Alarm, Alarms, start_of_hour
+from spanloom_evaluation.alerts.alarms import USUAL, Alarm, Alarms
 from spanloom_evaluation.alerts.rules import Kind, Rules
 from spanloom_evaluation.regressions.traffic import CONVERSATION_SIZE
 from spanloom_evaluation.regressions.trends import failures
 from spanloom_evaluation.statistics.means import rate_interval
 
 PAST, SHORT, MEDIUM, LONG = 0, 1, 2, 6  # windows: the past week, and so many hours of the clock up to now
-NEW_NORMAL_AFTER = 3 * ONE_DAY
+NEW_NORMAL_AFTER = 3 * DAY
 CONFIDENCE, Z = 0.999, 3.3  # strict, as every app is looked at every minute
 FEWEST_FAILURES = 5
 FEWEST_CONVERSATIONS = 20
@@ -62,7 +63,7 @@ def check_health(stores: Stores, project: str, rules: Rules, now: datetime) -> N
     alarms = {kind: Alarms(stores, project, kind.value) for kind in readers}
     # An incident's own hours must not make it look usual, until it has lasted so long that it is.
     past_until = {
-        app: start_of_hour(opened_at) - LONG * ONE_HOUR
+        app: floor(opened_at, HOUR) - LONG * HOUR
         for each in alarms.values()
         for app, opened_at in each.opened_at.items()
         if now - opened_at < NEW_NORMAL_AFTER
@@ -130,8 +131,8 @@ def _read_traffic(
         GROUP BY app, hours""",
         {
             "project": project,
-            "hour": start_of_hour(now),
-            "since": start_of_hour(now) - USUAL,
+            "hour": floor(now, HOUR),
+            "since": floor(now, HOUR) - USUAL,
             "apps": list(past_until),
             "until": [int(until.timestamp()) for until in past_until.values()],
         },

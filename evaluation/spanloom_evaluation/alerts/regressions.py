@@ -5,8 +5,9 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 
 from spanloom_core.findings import changes
+from spanloom_core.queries.periods import DAY
 from spanloom_core.stores import Stores
-from spanloom_evaluation.alerts.alarms import ONE_DAY, Alarm, Alarms
+from spanloom_evaluation.alerts.alarms import Alarm, Alarms
 from spanloom_evaluation.alerts.rules import Kind, Rules
 from spanloom_evaluation.regressions.changes import WATCH, Status
 from spanloom_evaluation.regressions.findings import Finding, read_findings
@@ -25,7 +26,7 @@ def check_findings(stores: Stores, project: str, rules: Rules, now: datetime) ->
     is_open = changes.c.id.in_([key.removesuffix(ESCALATED) for key in alarms.opened_at])
     findings = read_findings(stores.control, [project], is_news | is_open)
     # A version that serves only at night seems to be rolled back every morning.
-    just_resolved = {key.removesuffix(ESCALATED) for key in alarms.resolved_since(now - ONE_DAY)} if findings else ()
+    just_resolved = {key.removesuffix(ESCALATED) for key in alarms.resolved_since(now - DAY)} if findings else ()
     raised, lasting = {}, set()
     for finding in findings:
         is_watched = rules.of(finding.app, Kind.REGRESSION).enabled and not finding.accepted_at
@@ -33,7 +34,7 @@ def check_findings(stores: Stores, project: str, rules: Rules, now: datetime) ->
             continue
         if any(result.looks_worse for result in finding.results):
             lasting |= {finding.id, finding.id + ESCALATED}
-        is_serving = now - finding.last_seen_at < ONE_DAY  # which imported history is not
+        is_serving = now - finding.last_seen_at < DAY  # which imported history is not
         if finding.regressions and is_serving and finding.id not in just_resolved:
             harms_quality = any(result.metric.category is Category.QUALITY for result in finding.regressions)
             if harms_quality or finding.id + ESCALATED not in alarms.opened_at:
@@ -46,7 +47,10 @@ def _alarm(finding: Finding, harms_quality: bool) -> Alarm:
     worse = sorted(finding.regressions, key=lambda result: result.metric.category is not Category.QUALITY)
     is_dearer = any(result.metric.category is Category.COST for result in worse)
     outcome = "worse" if harms_quality else "dearer" if is_dearer else "slower"
-    lines = [f"It went from {old} to {new} on {finding.started_at:%d %B at %H:%M} UTC.", *map(_line, worse[:MOST_LINES])]
+    lines = [
+        f"It went from {old} to {new} on {finding.started_at:%d %B at %H:%M} UTC.",
+        *map(_line, worse[:MOST_LINES]),
+    ]
     params = {"app": finding.app, "finding": finding.id}
     return Alarm(f"{finding.app} got {outcome} with {new}", "\n".join(lines), "quality", params)
 

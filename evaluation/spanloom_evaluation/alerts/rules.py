@@ -62,7 +62,9 @@ class Rules:
         return rule.threshold if rule.enabled else None
 
 
-def set_rule(control: Engine, project: str, app: str | None, kind: Kind, enabled: bool, threshold: float | None) -> Rule:
+def set_rule(
+    control: Engine, project: str, app: str | None, kind: Kind, enabled: bool, threshold: float | None
+) -> Rule:
     """With no threshold, it keeps the one that holds now."""
     if threshold is None:
         threshold = Rules(control, project).of(app, kind).threshold
@@ -81,7 +83,12 @@ def reset_rule(control: Engine, project: str, app: str | None, kind: Kind) -> Ru
 
 
 def replace_row(
-    control: Engine, table: Table, project: str, app: str | None, key: Mapping[str, Any], values: Mapping[str, Any] | None
+    control: Engine,
+    table: Table,
+    project: str,
+    app: str | None,
+    key: Mapping[str, Any],
+    values: Mapping[str, Any] | None,
 ) -> None:
     """With no values, it only removes the row."""
     if app is not None and not (0 < len(app) <= MAX_APP_LENGTH and app.isprintable()):

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from datetime import datetime
 from statistics import median
 
+from spanloom_core.queries.periods import DAY, HOUR, floor
 from spanloom_core.stores import Stores
-from spanloom_evaluation.alerts.alarms import ONE_DAY, ONE_HOUR, USUAL, Alarm, Alarms, start_of_hour
+from spanloom_evaluation.alerts.alarms import USUAL, Alarm, Alarms
 from spanloom_evaluation.alerts.rules import Kind, Rules
 
 SMALLEST_EXCESS_USD = 5  # in an hour
@@ -16,16 +17,16 @@ RECENT_HOURS = 2
 
 
 def check_spend(stores: Stores, project: str, rules: Rules, now: datetime) -> None:
-    this_hour = start_of_hour(now)
+    this_hour = floor(now, HOUR)
     spent: dict[str, dict[int, float]] = defaultdict(dict)
     for row in stores.warehouse.rows(
         """SELECT app, hour, toFloat64(sum(cost_usd)) AS usd FROM gold.usage_hourly
         WHERE project = {project:String} AND hour BETWEEN {since:DateTime('UTC')} AND {hour:DateTime('UTC')}
             AND cost_usd IS NOT NULL
         GROUP BY app, hour""",
-        {"project": project, "since": this_hour - USUAL - ONE_DAY, "hour": this_hour},
+        {"project": project, "since": this_hour - USUAL - DAY, "hour": this_hour},
     ):
-        spent[row["app"]][(this_hour - row["hour"]) // ONE_HOUR] = row["usd"]
+        spent[row["app"]][(this_hour - row["hour"]) // HOUR] = row["usd"]
     raised, lasting = {}, set()
     for app, by_age in spent.items():
         factor, usual = rules.threshold(app, Kind.SPEND), usual_peak(by_age)
@@ -50,5 +51,5 @@ def usual_peak(by_age: Mapping[int, float]) -> float | None:
     if max(by_age) < 24:
         return None
     peaks = [max(by_age.get(age, 0) for age in range(first, first + 24)) for first in days]
-    last_week = USUAL // ONE_HOUR
+    last_week = USUAL // HOUR
     return max(median(peaks), *(by_age.get(age, 0) for age in range(last_week - 12, last_week + 12)))

@@ -10,9 +10,9 @@ from spanloom_core.alerts.tables import incidents
 from spanloom_core.control import tables
 from spanloom_core.control.projects import project_names
 from spanloom_core.findings import changes
+from spanloom_core.queries.periods import DAY, HOUR, floor
 from spanloom_core.stores import Stores
 from spanloom_evaluation.alerts import budgets
-from spanloom_evaluation.alerts.alarms import ONE_DAY, ONE_HOUR, start_of_hour
 from spanloom_evaluation.alerts.health import check_health
 from spanloom_evaluation.alerts.regressions import check_findings
 from spanloom_evaluation.alerts.rules import Kind, Rules
@@ -31,12 +31,12 @@ def check_alerts(stores: Stores, now: datetime | None = None) -> None:
     rows = stores.warehouse.rows(
         """SELECT DISTINCT project FROM gold.usage_hourly_versions
         WHERE hour BETWEEN {hour:DateTime('UTC')} AND {now:DateTime('UTC')}""",
-        {"hour": start_of_hour(now) - ONE_HOUR, "now": now},
+        {"hour": floor(now, HOUR) - HOUR, "now": now},
     )
     busy = {row["project"] for row in rows} | _with_incidents(stores.control, *BY_THE_HOUR)
     with stores.control.connect() as connection:
         budgeted = set(connection.scalars(select(budget_table.c.project)))
-        worse = set(connection.scalars(select(changes.c.project).where(changes.c.last_seen_at > now - ONE_DAY)))
+        worse = set(connection.scalars(select(changes.c.project).where(changes.c.last_seen_at > now - DAY)))
     budgeted |= _with_incidents(stores.control, budgets.KIND)
     worse |= _with_incidents(stores.control, Kind.REGRESSION.value)
     for project in sorted((busy | budgeted | worse).intersection(project_names(stores.control))):
@@ -55,12 +55,12 @@ def are_alerts_due(stores: Stores) -> bool:
     if (last := read_marks(stores.control).get(MARK)) is None:
         return False
     waited = tables.now() - last
-    return waited > ONE_DAY or (waited > IDLE_PAUSE and bool(_with_incidents(stores.control, *BY_THE_HOUR)))
+    return waited > DAY or (waited > IDLE_PAUSE and bool(_with_incidents(stores.control, *BY_THE_HOUR)))
 
 
 def check_alerts_soon(control: Engine) -> None:
     """After a change of rules, which must take effect even if no traffic comes."""
-    save_marks(control, {MARK: tables.now() - ONE_DAY})
+    save_marks(control, {MARK: tables.now() - DAY})
 
 
 def _with_incidents(control: Engine, *kinds: str) -> set[str]:

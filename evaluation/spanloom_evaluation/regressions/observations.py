@@ -89,7 +89,7 @@ COSTS = Feed(
     density=4,
 )
 CHECKS = Feed(
-    f"""SELECT *, 'check' AS source, toFloat64(score) AS y, 1 AS w
+    f"""SELECT *, 'check' AS source, metric, version, category, toFloat64(score) AS y, 1 AS w
     FROM (
         SELECT * FROM (
             SELECT trace_id, checks, versions, categories, scores FROM bronze.check_results FINAL

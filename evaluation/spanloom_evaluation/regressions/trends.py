@@ -10,8 +10,8 @@ from datetime import datetime
 from typing import Any
 
 from spanloom_core.access import Scope
-from spanloom_core.queries.apps import Bucket
-from spanloom_core.queries.usage import bounded_rows
+from spanloom_core.queries.metrics import bounded_rows
+from spanloom_core.queries.periods import Bucket
 from spanloom_core.stores import Stores
 from spanloom_evaluation.regressions.metrics import ERRORS, Metric, Source, metric_of, read_directions
 from spanloom_evaluation.regressions.traffic import CONVERSATION_SIZE, IN_WINDOW, window_params
@@ -85,7 +85,7 @@ def read_trend(
     Gold knows how long conversations are but not how alike their scores, so the intervals assume the worst.
     """
     params = {**window_params(scope, *period, app), "metric": name, "source": source.value if source else ""}
-    time = f"toStartOfInterval(hour, INTERVAL 1 {bucket.value}) AS time"
+    time = f"toDateTime(toStartOfInterval(hour, INTERVAL 1 {bucket.value}), 'UTC') AS time"
     traffic = bounded_rows(
         stores.warehouse,
         f"""SELECT project, {time}, sum(requests) AS count, sum(failed_requests) AS failed, {CONVERSATION_SIZE} AS size
