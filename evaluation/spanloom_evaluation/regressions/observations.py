@@ -152,7 +152,8 @@ class Reader:
         rows = self._warehouse.rows(
             f"""SELECT DISTINCT source FROM gold.score_hourly_versions
             WHERE project = {{project:String}} AND app = {{app:String}}
-                AND (source, metric) != ('score', '{THUMBS.name}') AND ({_in_hours("before")} OR {_in_hours("after")})""",
+                AND (source, metric) != ('score', '{THUMBS.name}')
+                AND ({_in_hours("before")} OR {_in_hours("after")})""",
             self._params,
         )
         by_source = {"check": CHECKS, "judge": VERDICTS, "score": SCORES}
