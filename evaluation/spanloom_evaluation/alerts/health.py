@@ -13,12 +13,11 @@ from spanloom_core.stores import Stores
 from spanloom_evaluation.alerts.alarms import USUAL, Alarm, Alarms
 from spanloom_evaluation.alerts.rules import Kind, Rules
 from spanloom_evaluation.regressions.traffic import CONVERSATION_SIZE
-from spanloom_evaluation.regressions.trends import failures
-from spanloom_evaluation.statistics.means import rate_interval
+from spanloom_evaluation.statistics.sequential import Flips
 
 PAST, SHORT, MEDIUM, LONG = 0, 1, 2, 6  # windows: the past week, and so many hours of the clock up to now
 NEW_NORMAL_AFTER = 3 * DAY
-CONFIDENCE, Z = 0.999, 3.3  # strict, as every app is looked at every minute
+Z = 3.3  # 99.9%: strict, as every app is looked at every minute
 FEWEST_FAILURES = 5
 FEWEST_CONVERSATIONS = 20
 FEWEST_USUAL_REQUESTS = 100
@@ -92,11 +91,11 @@ def read_errors(app: str, recent: Traffic, past: Traffic | None, threshold: floa
     # Halfway to certain failure at most, or an app that often fails could never be said to be down.
     limit = max(threshold, min(USUAL_ERRORS_FACTOR * usual, (1 + usual) / 2))
     rate = recent.failed / recent.requests
-    least, _ = rate_interval(failures(recent.requests, recent.failed, recent.conversation_size), CONFIDENCE)
+    is_sure = rate > limit and Flips(rate, recent.conversations).deviance(limit) > Z**2
     detail = f"{recent.failed:,} of its last {recent.requests:,} requests failed ({rate:.1%})."
     detail += f" Usually {usual:.1%} do." if past else ""
     alarm = Alarm(f"Requests to {app} are failing", detail, "traces", {"app": app})
-    is_raised = least > limit and recent.failed >= FEWEST_FAILURES
+    is_raised = is_sure and recent.failed >= FEWEST_FAILURES
     return Reading(alarm if is_raised else None, is_calm=rate <= (usual + limit) / 2)
 
 

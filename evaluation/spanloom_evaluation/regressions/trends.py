@@ -96,7 +96,8 @@ def read_trend(
     if name == ERRORS.name and source in (None, ERRORS.source):
         for row in traffic:
             key = (row["project"], ERRORS.source.value, "", "")
-            found[key][row["time"]] = failures(row["count"], row["failed"], row["size"])
+            count, failed = row["count"], row["failed"]
+            found[key][row["time"]] = Sums.at_worst(count, count, failed, count, failed, row["size"])
     by_time = {(row["project"], row["time"]): row for row in traffic}
     for row in bounded_rows(
         stores.warehouse,
@@ -115,10 +116,6 @@ def read_trend(
         metric = metric_of(described, list(sums.values()), read_directions(stores.control, project))
         series.append(Series(project, metric, [_point(time, sums[time], metric.scale) for time in sums]))
     return series
-
-
-def failures(requests: int, failed: int, conversation_size: float) -> Sums:
-    return Sums.at_worst(requests, requests, failed, requests, failed, conversation_size)
 
 
 def _sums(row: Mapping[str, Any], cluster_size: float) -> Sums:
