@@ -23,6 +23,7 @@ from statistics import median
 
 import psutil
 
+from benchmarks import growth
 from spanloom_core.access import Scope
 from spanloom_core.modelling import run_models
 from spanloom_core.prices.publish import ensure_prices, register_names
@@ -61,21 +62,6 @@ GENERATE = """
     FROM numbers({offset:UInt64}, {count:UInt64})
 """
 GROWTH = 10
-OTHER_IDS = {
-    "trace_id": "sipHash128(trace_id, {copy:UInt8})",
-    "response_id": "if(response_id = '', '', concat(response_id, '-', toString({copy:UInt8})))",
-}
-COPIED = {
-    "bronze.spans": ["trace_id", "response_id"],
-    "silver.trace_arrivals": ["trace_id"],
-    "silver.span_versions": ["trace_id", "response_id"],
-    "silver.call_versions": ["trace_id", "response_id"],
-    "silver.trace_versions": ["trace_id"],
-}
-FORGET_GOLD_PROGRESS = """
-    INSERT INTO bronze.model_progress (model, revision, folded_until, recorded_at)
-    SELECT model, revision, 0, now64(6) FROM bronze.model_progress FINAL WHERE match(model, '_(hourly|daily)_versions')
-"""
 
 
 @dataclass
@@ -123,17 +109,10 @@ class Traffic:
     def keep_copy(self) -> None:
         """Sets the modelled history aside, for `grow`."""
         self._history_calls = self.calls
-        for table in COPIED:
-            self._stores.warehouse.command(f"CREATE TABLE {table}_seed CLONE AS {table}")
+        growth.set_aside(self._stores.warehouse)
 
     def grow(self) -> None:
-        for table, ids in COPIED.items():
-            replaced = ", ".join(f"{OTHER_IDS[column]} AS {column}" for column in ids)
-            for copy in range(1, GROWTH):
-                sql = f"INSERT INTO {table} SELECT * REPLACE ({replaced}) FROM {table}_seed"
-                self._stores.warehouse.command(sql, {"copy": copy})
-            self._stores.warehouse.command(f"DROP TABLE {table}_seed")
-        self._stores.warehouse.command(FORGET_GOLD_PROGRESS)
+        growth.grow(self._stores.warehouse, GROWTH)
         self.calls += (GROWTH - 1) * self._history_calls
 
     def add(self, spans: int, round_number: int) -> None:

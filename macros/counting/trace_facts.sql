@@ -2,6 +2,7 @@
     {{ return([
         'start_time', 'end_time', 'name', 'app', 'app_version', 'environment', 'tags', 'has_root', 'root_end_time',
         'latency_ms', 'model', 'prompt_name', 'prompt_version', 'models', 'span_count', 'tool_calls', 'has_error', 'failed',
+        'first_span_id', 'apps', 'tools', 'has_text',
     ] + trace_wide_columns()) }}
 {% endmacro %}
 
@@ -27,6 +28,10 @@
     argMax(spans.{{ column }}, ({{ answer }}, spans.start_time, spans.span_id)) as {{ column }},
     {%- endfor %}
     arraySort(groupUniqArrayIf(toString(spans.model), spans.is_counted and notEmpty(spans.model))) as models,
+    argMin(spans.span_id, {{ root_first }}) as first_span_id,
+    arraySort(groupUniqArray(toString(spans.app))) as apps,
+    arraySort(groupUniqArrayIf(toString({{ tool_name('spans.') }}), spans.kind = 'tool')) as tools,
+    toBool(max(spans.has_text)) as has_text,
     toUInt32(count()) as span_count,
     toUInt32(countIf(spans.kind = 'tool')) as tool_calls,
     toBool(max(spans.failed)) as has_error,
@@ -34,6 +39,11 @@
         max(spans.failed and empty(spans.parent_id)) or argMaxIf(spans.failed, {{ call_order }}, spans.is_counted)
     ) as failed
 {% endmacro %}
+
+
+{% macro tool_name(table='') -%}
+    if(empty({{ table }}tool_name), {{ table }}name, {{ table }}tool_name)
+{%- endmacro %}
 
 
 {# An aggregate like trace_facts: the given columns of each model call, so that a trace can be priced when it is read. #}
@@ -48,6 +58,24 @@
     {%- for column in columns %}
     {{ packed }}.{{ call_columns().index(column) + 1 }} as {{ column }}{{ ',' if not loop.last }}
     {%- endfor %}
+{%- endmacro %}
+
+
+{# One row for each packed call of `traces`, or with `position` 0 for a trace that has none. #}
+{% macro calls_of_traces(traces, of_trace, of_call) -%}
+    (
+        select
+            project,
+            trace_id,
+            {% for column in of_trace %}
+            traces.{{ column }} as trace_{{ column }},
+            {% endfor %}
+            position,
+            traces.span_count = 1 as is_whole_trace,
+            {{ unpacked_call('call', of_call) }}
+        from ({{ traces }}) as traces
+        left array join calls as call, arrayEnumerate(calls) as position
+    )
 {%- endmacro %}
 
 
@@ -66,31 +94,3 @@
 {% macro is_complete() -%}
     toBool(ifNull(root_end_time <= now() - toIntervalMinute(10), false))
 {%- endmacro %}
-
-
-{# The condition on the parameters `projects` and `trace_id` of the views of one trace. #}
-{% macro is_this_trace() -%}
-    project in {projects:Array(String)} and trace_id = toFixedString(unhex({trace_id:String}), 16)
-{%- endmacro %}
-
-
-{% macro is_in_its_minutes() -%}
-    toStartOfMinute(start_time) between toDateTime({first:UInt32}, 'UTC') and toDateTime({last:UInt32}, 'UTC')
-{%- endmacro %}
-
-
-{# One row for the trace of the `counted` spans: its facts, its usage, and its spans as tuples of `span_fields`. #}
-{% macro trace_with_spans(counted) %}
-{%- set shown = span_columns() + ['is_counted', 'cost_usd', 'unpriced_reason', 'priced_as'] -%}
-select
-    spans.project,
-    spans.trace_id,
-    {{ trace_facts() }},
-    {{ is_complete() }} as is_complete,
-    (select maxMap(map(toString(project), feedback)) from ({{ latest_thumbs(is_this_trace()) }}))[spans.project] as feedback,
-    {{ usage_measures('spans', 'spans.is_counted', 'spans.is_counted and spans.failed') }},
-    {{ shown }} as span_fields,
-    groupArray(({% for column in shown %}spans.{{ column }}{{ ', ' if not loop.last }}{% endfor %})) as span_rows
-from ({{ priced_calls(counted, '{projects:Array(String)}') }}) as spans
-group by spans.project, spans.trace_id
-{% endmacro %}

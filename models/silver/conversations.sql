@@ -10,7 +10,7 @@ select
     countIf(traces.failed) as failed_turns,
     countIf(traces.feedback = 'up') as thumbs_up,
     countIf(traces.feedback = 'down') as thumbs_down,
-    {{ sums('traces', ['tool_calls', 'llm_calls', 'unpriced_calls', 'input_tokens', 'output_tokens', 'cost_usd']) }}
+    {{ sums('traces', ['tool_calls'] + usage_measure_columns()) }}
 from {{ ref('traces') }} as traces
 where notEmpty(traces.conversation_id)
 group by traces.project, traces.conversation_id

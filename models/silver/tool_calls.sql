@@ -6,7 +6,7 @@ select
     {{ milliseconds_between('start_time', 'end_time') }} as latency_ms,
     app,
     environment,
-    if(empty(tool_name), name, tool_name) as tool,
+    {{ tool_name() }} as tool,
     failed,
     error_type,
     prompt_version,

@@ -6,9 +6,10 @@ import pytest
 from spanloom_api.graphql.guard import Call
 from spanloom_api.graphql.trace_text import search_of
 from spanloom_core.access import Principal, Role, Scope
-from spanloom_core.control.projects import ProjectSettings, save_settings
-from spanloom_core.queries.previews import INDEXED_TEXT
-from spanloom_core.queries.trace_list import TraceFilter, list_traces
+from spanloom_core.control.projects import ProjectSettings, get_project, save_settings
+from spanloom_core.queries.search import INDEXED_TEXT, Search
+from spanloom_core.queries.trace_filter import TraceFilter
+from spanloom_core.queries.trace_list import list_traces
 from tests.support.otlp import chat_span, feedback_event, span, trace_request
 from tests.support.warehouse import eventually
 
@@ -19,6 +20,13 @@ SPANS = """query($id: ID!, $after: String) { trace(id: $id) {
     spans(first: 4, after: $after) { nodes { id } pageInfo { hasNextPage endCursor } } } }"""
 NOW = datetime.now(UTC)
 COUNT = 12
+ABROAD = [
+    "我想申请退款。订单没有到",
+    "注文をキャンセルしたいです",
+    "款式退了",
+    "a “curly”—quote, возврат",
+    "so " * 900 + "deep",
+]
 
 
 def send_turn(caller, number, question, user="someone"):
@@ -41,10 +49,19 @@ def world(platform):
     questions = {n: "where is my REFUND?" if n % 4 < 2 else "the tent is größer" for n in range(COUNT)}
     ids = [send_turn(shop, number, question) for number, question in questions.items()]
     erasing_ids = [send_turn(erasing, n, "a refund please", "leaver" if n in (1, 2, 3) else "stayer") for n in range(6)]
+    abroad = platform.new_project()
+    abroad_ids = [send_turn(abroad, number, question) for number, question in enumerate(ABROAD)]
     ageing_id = send_turn(ageing, 0, "a refund please")
     platform.run("refresh")
     return SimpleNamespace(
-        shop=shop, ids=ids, erasing=erasing, erasing_ids=erasing_ids, ageing=ageing, ageing_id=ageing_id
+        abroad=abroad,
+        abroad_ids=abroad_ids,
+        shop=shop,
+        ids=ids,
+        erasing=erasing,
+        erasing_ids=erasing_ids,
+        ageing=ageing,
+        ageing_id=ageing_id,
     )
 
 
@@ -96,6 +113,43 @@ def test_a_filter_gives_the_same_traces_in_full_pages_of_any_size(world, where, 
 )
 def test_a_bad_argument_is_named(world, arguments, message):
     assert message in world.shop.graphql(LIST, **arguments)["errors"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "numbers"),
+    [("退款", [0]), ("退", [0, 2]), ("订单。退款", [0]), ("キャンセル", [1]), ("curly Возврат", [3]), ("deep", [4])],
+)
+def test_a_word_is_found_in_any_script_and_beyond_the_preview(world, words, numbers):
+    assert pages(world.abroad, search=words) == [[world.abroad_ids[number] for number in numbers]]
+
+
+def test_a_common_word_finds_the_same_traces_as_a_rare_one(platform, world, monkeypatch):
+    monkeypatch.setattr("spanloom_core.queries.search.FEW_SPANS", 0)
+    monkeypatch.setattr("spanloom_core.queries.trace_finder.FIRST_LOOK_TRACES", 1)
+    project = get_project(platform.stores.control, world.shop.project)
+    where = TraceFilter(search=Search("refund answer", [project]))
+    found = list_traces(platform.stores.warehouse, Scope((project.name,)), where).traces
+    assert [trace.id for trace in found] == [world.ids[number] for number in (0, 1, 4, 5, 8, 9)]
+
+
+def test_conversations_are_listed_once_each_and_open_with_their_turns_in_order(world):
+    listing = """query($after: String) { conversations(first: 2, after: $after) {
+        nodes { id turnCount thumbsDown usage { llmCalls } latestTurn { id } } pageInfo { endCursor } } }"""
+    first = world.shop.query(listing)["conversations"]
+    second = world.shop.query(listing, after=first["pageInfo"]["endCursor"])["conversations"]
+    assert [tuple(node.values()) for node in first["nodes"] + second["nodes"]] == [
+        (f"chat-{n}", 4, int(n == 1), {"llmCalls": 4}, {"id": world.ids[4 * n]}) for n in range(3)
+    ]
+    opened = world.shop.query('{ conversation(id: "chat-1") { turns(first: 3) { nodes { id } } } }')
+    assert [node["id"] for node in opened["conversation"]["turns"]["nodes"]] == world.ids[7:4:-1]
+
+
+def test_spans_in_a_list_have_the_text_and_costs_that_they_have_in_their_trace(world):
+    spans = "spans { nodes { id output ... on Span { price: costUsd } } }"
+    listed = world.shop.query(f"{{ traces(first: 3) {{ nodes {{ id {spans} }} }} }}")["traces"]["nodes"]
+    for trace in listed:
+        assert world.shop.query(f'{{ trace(id: "{trace["id"]}") {{ id {spans} }} }}')["trace"] == trace
+        assert sum(bool(span["price"] and span["output"]) for span in trace["spans"]["nodes"]) == 1
 
 
 def test_a_viewer_gets_the_list_but_no_previews_and_no_search(platform, world):

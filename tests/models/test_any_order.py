@@ -1,11 +1,12 @@
 """Any order, batching and repetition of spans gives the same models."""
 
 import random
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from spanloom_core.queries.apps import app_figures
 from spanloom_core.queries.live import live_figures
+from spanloom_core.queries.traces import get_trace
+from spanloom_ingestion.model import Tokens
 from tests.support.scenarios import FULL_REFRESH, across_runs
 from tests.support.spans import EVER, NOON, Project, chat, step, thumb
 
@@ -103,11 +104,17 @@ def test_a_trace_reads_the_same_live_and_from_the_models(shop):
     traces = {record.trace_id: record for record in records}.values()
     shop.send(*records)
     live = [shop.trace(record) for record in traces]
-    long_stored = Project(shop.stores, f"{shop.name}-old")
-    long_stored.send(*records, ingested_at=NOON)
-    yield FULL_REFRESH
+    yield
     for record, expected in zip(traces, live, strict=True):
-        place = f"silver.trace_place(projects = ['{long_stored.name}'], trace_id = '{record.trace_id.hex()}')"
-        assert long_stored.rows(place, "is_modelled") == [{"is_modelled": True}]
-        found = long_stored.trace(record)
-        assert (replace(found.summary, project=shop.name), found.spans) == (expected.summary, expected.spans)
+        assert get_trace(shop.warehouse, shop.scope, record.trace_id.hex()).costs is None  # so not counted again
+        assert shop.trace(record) == expected
+
+
+@across_runs
+def test_a_span_that_the_last_run_missed_shows_in_its_trace(shop):
+    shop.send(root := step(), again := chat(), ingested_at=NOON)
+    yield FULL_REFRESH
+    shop.send(chat(root), ingested_at=NOON)
+    again.tokens = Tokens(7, 0)
+    shop.send(again)
+    assert [shop.trace(each).costs.usage.input_tokens for each in (root, again)] == [1000, 7]

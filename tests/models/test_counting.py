@@ -20,7 +20,7 @@ def shop(modelled):
 def count(shop):
     def calls_and_tokens(*spans):
         shop.send(*spans)
-        usage = shop.trace(spans[0]).summary.usage
+        usage = shop.trace(spans[0]).costs.usage
         return usage.llm_calls, usage.input_tokens, usage.output_tokens
 
     return calls_and_tokens
@@ -35,7 +35,7 @@ def test_a_rollup_that_arrives_later_is_not_added_to_its_calls(shop, count):
     plain = step(agent)
     assert count(chat(plain, (100, 0)), chat(plain, (200, 0), after=2), plain) == (2, 300, 0)
     assert count(agent) == (2, 300, 0)
-    assert shop.trace(agent).summary.usage.cost_usd == Decimal("0.0006")
+    assert shop.trace(agent).costs.usage.cost_usd == Decimal("0.0006")
 
 
 def test_a_parent_alone_with_usage_counts(count):
@@ -112,13 +112,13 @@ def test_a_rollup_gives_what_is_left_to_the_last_call_without_usage(shop, count)
     calls = [chat(agent, (100, 10)), chat(agent, None, after=2), chat(agent, None, after=4)]
     assert count(agent, *calls, chat(agent, None, after=6, failed=True)) == (4, 300, 30)
     assert [call.input_tokens for call in counted(shop, agent)] == [100, None, 200, None]
-    assert shop.trace(agent).summary.usage.unpriced_calls == 1
+    assert shop.trace(agent).costs.usage.unpriced_calls == 1
 
 
 def test_usage_that_a_rollup_does_not_hold_either_stays_unknown(shop, count):
     agent = step(kind="agent", tokens=(100, 10))
     assert count(agent, chat(agent, (100, 10)), chat(agent, None, after=2)) == (2, 100, 10)
-    assert shop.trace(agent).summary.usage.unpriced_calls == 1
+    assert shop.trace(agent).costs.usage.unpriced_calls == 1
 
 
 def test_the_latest_delivery_of_a_span_counts_once(shop, count):
@@ -173,7 +173,7 @@ def test_the_outcome_is_that_of_the_root_and_the_last_call(shop, root_fails, att
 def test_cost_is_null_only_when_there_are_calls_and_none_is_priced(shop):
     spans = [step(), chat(model="unheard-of"), chat(tokens=None), chat(tokens=None, failed=True)]
     shop.send(*spans)
-    usages = [shop.trace(span).summary.usage for span in spans]
+    usages = [shop.trace(span).costs.usage for span in spans]
     assert [(usage.cost_usd, usage.unpriced_calls) for usage in usages] == [(0, 0), (None, 1), (None, 1), (0, 0)]
 
 

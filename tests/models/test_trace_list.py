@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from spanloom_core.errors import InvalidInputError
-from spanloom_core.queries.trace_list import TraceFilter, list_traces
+from spanloom_core.queries.trace_filter import TraceFilter
+from spanloom_core.queries.trace_list import list_traces
 from tests.support.scenarios import across_runs
 from tests.support.spans import NOON, chat, step, thumb
 
@@ -34,14 +35,26 @@ def test_pages_hold_every_trace_once_newest_first_across_ties_and_gaps(shop):
 def test_each_filter_finds_its_trace(shop):
     root = step(app="faq", seconds=9, tags=["beta"])
     call = chat(root, model="other", prompt_version="v2", failed=True, conversation_id="c", user="u", customer="acme")
-    shop.send(root, call, thumb(root, up=False), chat())
+    call.app, call.prompt_name = "backend", "answer"
+    shop.send(root, call, step(root, kind="tool", tool_name="search", app="faq"), thumb(root, up=False), chat())
     yield
     filters = {"app": "faq", "model": "other", "prompt_version": "v2", "has_error": True, "failed": True}
     filters |= {"feedback": "down", "conversation_id": "c", "user_hashes": ["u"], "customer": "acme", "tag": "beta"}
     filters |= {"min_latency_ms": 5000, "trace_ids": [root.trace_id.hex(), "not hex"]}
-    for name, value in filters.items():
+    for name, value in [*filters.items(), ("app", "backend"), ("tool", "search"), ("prompt_name", "answer")]:
         assert ids(shop, **{name: value}) == [root.trace_id], name
     assert ids(shop, trace_ids=[]) == ids(shop, app="' OR 1 --") == []
+
+
+@across_runs
+def test_a_trace_is_listed_only_as_its_latest_version_is(shop):
+    roots = [step(after=n) for n in range(8)]
+    shop.send(*(chat(root, after=20, failed=True) for root in roots))
+    yield
+    shop.send(*roots, *(chat(root, after=30) for root in roots[1:]))
+    yield
+    assert ids(shop, first=1, failed=True) == [roots[0].trace_id]
+    assert ids(shop, first=2) == [root.trace_id for root in reversed(roots)]
 
 
 @pytest.mark.parametrize("arguments", [{"first": 0}, {"first": 10**6}, {"after": "é"}, {"after": "MTox"}])

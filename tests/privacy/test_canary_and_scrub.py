@@ -6,6 +6,7 @@ from spanloom_core.alerts.incidents import list_incidents
 from spanloom_core.control.tables import now
 from spanloom_core.redaction_policy import RedactionPolicy
 from spanloom_core.stores import Stores
+from spanloom_ingestion.pipeline.previews import PREVIEW_BYTES
 from spanloom_ingestion.pipeline.writer import redactor_for
 from spanloom_ingestion.privacy import canary
 from spanloom_ingestion.privacy.canary import Outcome, last_result, run_canary
@@ -71,7 +72,7 @@ def test_scrub_mends_labels_and_cut_previews_and_deletes_only_its_range(platform
     write = type(write)(stores, project)
     score = event("gen_ai.evaluation.result", {"gen_ai.evaluation.name": email, "gen_ai.evaluation.score.label": email})
     labels = {"session.id": email, "tag.tags": [email], "deployment.environment": email}
-    prompt = "so " * 160 + "card 4111 1111 1111 1111"
+    prompt = "so " * ((PREVIEW_BYTES - 20) // 3) + "card 4111 1111 1111 1111"
     leaky = chat_span(name=f"mail {email}", prompt=prompt, attributes=labels, events=[score])
     older = chat_span(prompt="an older question", start=now() - timedelta(hours=2))
     with blind_redactor():

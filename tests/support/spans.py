@@ -1,6 +1,7 @@
 """Normalised spans, written straight to bronze."""
 
 import os
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -9,7 +10,7 @@ from spanloom_core.access import Scope
 from spanloom_core.control.projects import ensure_project
 from spanloom_core.prices.book import import_prices
 from spanloom_core.prices.publish import register_names
-from spanloom_core.queries.traces import get_trace
+from spanloom_core.queries.traces import get_trace, trace_costs
 from spanloom_core.queries.usage import usage
 from spanloom_ingestion.model import Score, Span, Tokens
 from spanloom_ingestion.pipeline.rows import score_table, span_table
@@ -74,7 +75,9 @@ class Project:
                 self.warehouse.insert(f"bronze.{name}", rows)
 
     def trace(self, span):
-        return get_trace(self.warehouse, self.scope, span.trace_id.hex())
+        """With its costs."""
+        found = get_trace(self.warehouse, self.scope, span.trace_id.hex())
+        return replace(found, costs=found.costs or trace_costs(self.warehouse, [found.summary])[found.summary.key])
 
     def usage(self, *group_by, window=EVER, where=None):
         return usage(self.warehouse, self.scope, *window, group_by, where)

@@ -12,7 +12,7 @@ import anyio.from_thread
 import strawberry
 
 from spanloom_api.graphql.guard import Call, mutation
-from spanloom_api.graphql.traces import Thumb
+from spanloom_api.graphql.trace_filter import Thumb
 from spanloom_api.otlp.exchange import Export, RefusedError
 from spanloom_core.access import Permission
 from spanloom_core.control.projects import Project, get_project

@@ -5,25 +5,27 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator
 from datetime import datetime
+from functools import cache
 from typing import Annotated
 
+import anyio.to_thread
 import strawberry
-from starlette.concurrency import run_in_threadpool
 
 from spanloom_api.graphql.apps import AppRow, Requests
 from spanloom_api.graphql.guard import Call, query, subscription
 from spanloom_api.graphql.usage import Usage
 from spanloom_core.access import Permission
-from spanloom_core.queries.live import MAX_MINUTES, live_figures
+from spanloom_core.queries.live import MAX_MINUTES, SharedLive
 
 PAUSE_SECONDS = 2
+SUBSCRIBER_THREADS = anyio.CapacityLimiter(4)  # the others wait without taking a thread from queries
 Minutes = Annotated[int, strawberry.argument(description=f"How far to look back, at most {MAX_MINUTES}.")]
 
 
 @strawberry.type(description="Traces and calls that started in the last few minutes.")
 class Live:
     since: datetime = strawberry.field(description="The window's first instant.")
-    as_of: datetime = strawberry.field(description="Everything stored before this is counted.")
+    as_of: datetime = strawberry.field(description="Everything stored before this is counted. Under load it lags.")
     requests: Requests = strawberry.field(description="Of all apps together.")
     usage: Usage = strawberry.field(description="Of all apps together.")
     apps: list[AppRow] = strawberry.field(description="By project and app.")
@@ -42,12 +44,15 @@ class LiveSubscriptions:
     @subscription(Permission.READ_FIGURES, f"The `live` query, at once and then every {PAUSE_SECONDS} seconds.")
     async def live(self, call: Call, minutes: Minutes = 5) -> AsyncGenerator[Live, None]:
         while True:
-            yield await run_in_threadpool(_read, call, minutes)
+            yield await anyio.to_thread.run_sync(_read, call, minutes, PAUSE_SECONDS, limiter=SUBSCRIBER_THREADS)
             await asyncio.sleep(PAUSE_SECONDS)
 
 
-def _read(call: Call, minutes: int) -> Live:
-    found = live_figures(call.stores.warehouse, call.scope, minutes)
+_shared = cache(SharedLive)
+
+
+def _read(call: Call, minutes: int, max_age_seconds: float = 0) -> Live:
+    found = _shared(call.stores.warehouse).figures(call.scope, minutes, max_age_seconds)
     return Live(
         since=found.since,
         as_of=found.as_of,

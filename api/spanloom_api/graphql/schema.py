@@ -26,6 +26,7 @@ from spanloom_api.graphql.audit import AuditQueries
 from spanloom_api.graphql.calibration import CalibrationQueries
 from spanloom_api.graphql.changes import ChangeMutations, ChangeQueries
 from spanloom_api.graphql.chargeback import ChargebackQueries
+from spanloom_api.graphql.conversations import ConversationQueries
 from spanloom_api.graphql.dataset_files import DatasetFileMutations, DatasetFileQueries
 from spanloom_api.graphql.dataset_traces import DatasetTraceMutations, DatasetTraceQueries
 from spanloom_api.graphql.datasets import DatasetMutations, DatasetQueries
@@ -57,6 +58,7 @@ from spanloom_core.errors import SpanloomError
 
 QUERIES: list[type] = [
     TraceQueries,
+    ConversationQueries,
     EvaluationQueries,
     UsageQueries,
     AppQueries,

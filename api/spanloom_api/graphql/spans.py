@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from enum import Enum
@@ -9,19 +10,20 @@ from typing import cast
 
 import msgspec
 import strawberry
-from strawberry.dataloader import DataLoader
 from strawberry.scalars import JSON
+from strawberry.types.nodes import Selection
 
 from spanloom_api.graphql.computed import computed
 from spanloom_api.graphql.copied import copy_of
-from spanloom_api.graphql.paging import Connection, connection
 from spanloom_api.graphql.scalars import BigInt
-from spanloom_api.graphql.trace_text import LoadedText, TextState
+from spanloom_api.graphql.trace_text import SpanOfTrace, TextLoader, TextState
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.paging import check_page_size
+from spanloom_core.queries.costs import CallCost
 from spanloom_core.queries.traces import TraceSpan
 
 MAX_SPANS_PER_PAGE = 10_000
+COST_FIELDS = frozenset({"costUsd", "unpricedReason", "pricedAs"})
 
 
 @strawberry.enum(description="What a span did.")
@@ -36,8 +38,8 @@ class SpanKind(Enum):
 
 @strawberry.type(description="One step of a trace. Its text is redacted, and null when `textState` says why.")
 class Span:
-    record: strawberry.Private[TraceSpan]
-    loader: strawberry.Private[DataLoader[TraceSpan, LoadedText]]
+    subject: strawberry.Private[SpanOfTrace]
+    loader: strawberry.Private[TextLoader]
 
     id: strawberry.ID = strawberry.field(description="In lower-case hex.")
     parent_id: strawberry.ID | None = strawberry.field(description="Null on a root. The parent may not have arrived.")
@@ -79,7 +81,7 @@ class Span:
 
     @computed("Whether its text can be read.")
     async def text_state(self) -> TextState:
-        return (await self.loader.load(self.record)).state
+        return (await self.loader.load(self.subject)).state
 
     @computed("On a model call, messages with `role` and `content`. Otherwise any value.")
     async def input(self) -> JSON | None:
@@ -107,28 +109,32 @@ class Span:
 
     @computed("The message of its status.")
     async def status_message(self) -> str | None:
-        return (await self.loader.load(self.record)).text.status_message
+        return (await self.loader.load(self.subject)).text.status_message
 
     @computed("The attributes of the process that sent it.")
     async def resource(self) -> JSON | None:
-        encoded = (await self.loader.load(self.record)).text.resource
+        encoded = (await self.loader.load(self.subject)).text.resource
         return msgspec.json.decode(encoded) if encoded and encoded.startswith("{") else None
 
     async def _text(self, name: str) -> JSON | None:
-        return cast("JSON | None", getattr((await self.loader.load(self.record)).text, name))
+        return cast("JSON | None", getattr((await self.loader.load(self.subject)).text, name))
 
 
-def span_of(record: TraceSpan, loader: DataLoader[TraceSpan, LoadedText]) -> Span:
-    return copy_of(Span, record, record=record, loader=loader, kind=SpanKind(record.kind))
+def span_of(subject: SpanOfTrace, cost: CallCost, loader: TextLoader) -> Span:
+    _, record = subject
+    return copy_of(Span, record, subject=subject, loader=loader, kind=SpanKind(record.kind), **vars(cost))
 
 
-def span_page(
-    spans: list[TraceSpan], loader: DataLoader[TraceSpan, LoadedText], first: int, after: str | None
-) -> Connection[Span]:
+def span_page(spans: list[TraceSpan], first: int, after: str | None) -> tuple[list[TraceSpan], bool]:
+    """The page, and whether there is more."""
     check_page_size(first, MAX_SPANS_PER_PAGE)
     ids = [span.id for span in spans]
     if after is not None and after not in ids:
         raise InvalidInputError("`after` is not a cursor from this list.")
     start = 0 if after is None else ids.index(after) + 1
-    nodes = [span_of(span, loader) for span in spans[start : start + first]]
-    return connection(nodes, ids[start : start + first], start + first < len(spans))
+    return spans[start : start + first], start + first < len(spans)
+
+
+def asks_for_costs(selections: Iterable[Selection]) -> bool:
+    """Whether a span's cost is selected anywhere beneath. Awaiting it span by span would slow a large trace."""
+    return any(getattr(each, "name", None) in COST_FIELDS or asks_for_costs(each.selections) for each in selections)

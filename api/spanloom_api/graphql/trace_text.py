@@ -15,10 +15,11 @@ from spanloom_api.graphql.guard import Call
 from spanloom_core.access import Permission
 from spanloom_core.control.projects import get_project
 from spanloom_core.control.tombstones import find_tombstones
-from spanloom_core.queries.previews import Preview, Search, trace_previews
-from spanloom_core.queries.traces import TraceSpan, TraceSummary
+from spanloom_core.queries.previews import trace_previews
+from spanloom_core.queries.search import Search
+from spanloom_core.queries.traces import TraceKey, TraceSpan, TraceSummary
 from spanloom_core.text.content import Text
-from spanloom_core.text.reader import read_span_text
+from spanloom_core.text.reader import SpanText, read_text_of_traces
 
 
 @strawberry.enum(description="Whether there is text to read, and if not, why.")
@@ -37,26 +38,27 @@ class LoadedText:
     text: Text = field(default_factory=Text)
 
 
-def span_text_loader(call: Call, trace: TraceSummary) -> DataLoader[TraceSpan, LoadedText]:
+@dataclass(frozen=True)
+class LoadedPreview:
+    state: TextState
+    input: str | None = None
+    output: str | None = None
+
+
+SpanOfTrace = tuple[TraceSummary, TraceSpan]
+TextLoader = DataLoader[SpanOfTrace, LoadedText]
+
+
+def span_text_loader(call: Call) -> TextLoader:
     return DataLoader(
-        lambda spans: run_in_threadpool(_load_text, call, trace, spans), cache_key_fn=lambda span: span.id
+        lambda spans: run_in_threadpool(_load_text, call, spans), cache_key_fn=lambda each: (each[0].key, each[1].id)
     )
 
 
-def preview_loader(call: Call) -> DataLoader[TraceSummary, Preview | None]:
+def preview_loader(call: Call) -> DataLoader[TraceSummary, LoadedPreview]:
     return DataLoader(
-        lambda traces: run_in_threadpool(_load_previews, call, traces), cache_key_fn=lambda t: (t.project, t.id)
+        lambda traces: run_in_threadpool(_load_previews, call, traces), cache_key_fn=lambda trace: trace.key
     )
-
-
-def trace_text_state(call: Call, trace: TraceSummary, had_text: bool, has_text: bool) -> TextState:
-    if not call.principal.may(Permission.READ_TEXT, trace.project):
-        return TextState.HIDDEN
-    if not unerased(call, [trace]):
-        return TextState.ERASED
-    if has_text:
-        return TextState.STORED
-    return TextState.EXPIRED if had_text else TextState.NOT_CAPTURED
 
 
 def search_of(call: Call, words: str) -> Search:
@@ -77,30 +79,50 @@ def unerased(call: Call, traces: Sequence[TraceSummary]) -> list[TraceSummary]:
     return kept
 
 
-def _load_text(call: Call, trace: TraceSummary, spans: Sequence[TraceSpan]) -> list[LoadedText]:
-    state = trace_text_state(call, trace, had_text=True, has_text=True)
-    if state is not TextState.STORED:
-        return [LoadedText(state)] * len(spans)
-    call.audit("readText", trace.id, trace.project)
-    project = get_project(call.stores.control, trace.project)
-    found = read_span_text(call.stores, project, bytes.fromhex(trace.id), [bytes.fromhex(span.id) for span in spans])
-    loaded = []
-    for span in spans:
-        if stored := found.get(bytes.fromhex(span.id)):
-            text = stored.merged()
-            loaded.append(LoadedText(TextState.WITHHELD if stored.withheld else TextState.STORED, text))
-        else:
-            loaded.append(LoadedText(TextState.EXPIRED if span.has_text else TextState.NOT_CAPTURED))
-    return loaded
+def _load_text(call: Call, wanted: Sequence[SpanOfTrace]) -> list[LoadedText]:
+    readable = _readable(call, list({trace.key: trace for trace, _ in wanted}.values()))
+    found: dict[TraceKey, dict[bytes, SpanText]] = {}
+    for name, own in _by_project(readable).items():
+        for trace in own:
+            call.audit("readText", trace.id, name)
+        span_ids = {bytes.fromhex(span.id) for trace, span in wanted if trace.project == name}
+        trace_ids = [bytes.fromhex(trace.id) for trace in own]
+        texts = read_text_of_traces(call.stores, get_project(call.stores.control, name), trace_ids, span_ids)
+        found |= {trace.key: texts.get(trace_id, {}) for trace, trace_id in zip(own, trace_ids, strict=True)}
+
+    def loaded(trace: TraceSummary, span: TraceSpan) -> LoadedText:
+        if trace.key not in found:
+            return LoadedText(_why_unreadable(call, trace))
+        if stored := found[trace.key].get(bytes.fromhex(span.id)):
+            return LoadedText(TextState.WITHHELD if stored.withheld else TextState.STORED, stored.merged())
+        return LoadedText(_why_missing(span.has_text))
+
+    return [loaded(trace, span) for trace, span in wanted]
 
 
-def _load_previews(call: Call, traces: Sequence[TraceSummary]) -> list[Preview | None]:
-    readable = [trace for trace in traces if call.principal.may(Permission.READ_TEXT, trace.project)]
-    found: dict[str, dict[str, Preview]] = defaultdict(dict)
-    for name, own in _by_project(unerased(call, readable)).items():
+def _load_previews(call: Call, traces: Sequence[TraceSummary]) -> list[LoadedPreview]:
+    found: dict[TraceKey, LoadedPreview] = {}
+    for name, own in _by_project(_readable(call, traces)).items():
         call.audit("readPreviews", own[0].id if len(own) == 1 else None, name)
-        found[name] = trace_previews(call.stores.warehouse, get_project(call.stores.control, name), own)
-    return [found[trace.project].get(trace.id) for trace in traces]
+        previews = trace_previews(call.stores.warehouse, get_project(call.stores.control, name), own)
+        for trace in own:
+            if preview := previews.get(trace.id):
+                found[trace.key] = LoadedPreview(TextState.STORED, preview.input or None, preview.output or None)
+            else:
+                found[trace.key] = LoadedPreview(_why_missing(trace.has_text))
+    return [found.get(trace.key) or LoadedPreview(_why_unreadable(call, trace)) for trace in traces]
+
+
+def _readable(call: Call, traces: Sequence[TraceSummary]) -> list[TraceSummary]:
+    return unerased(call, [trace for trace in traces if call.principal.may(Permission.READ_TEXT, trace.project)])
+
+
+def _why_unreadable(call: Call, trace: TraceSummary) -> TextState:
+    return TextState.ERASED if call.principal.may(Permission.READ_TEXT, trace.project) else TextState.HIDDEN
+
+
+def _why_missing(had_text: bool) -> TextState:
+    return TextState.EXPIRED if had_text else TextState.NOT_CAPTURED
 
 
 def _by_project(traces: Sequence[TraceSummary]) -> dict[str, list[TraceSummary]]:

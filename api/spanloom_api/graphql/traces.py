@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from enum import Enum
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import strawberry
 from starlette.concurrency import run_in_threadpool
@@ -16,55 +16,58 @@ from spanloom_api.graphql.copied import copy_of
 from spanloom_api.graphql.evaluations import Evaluation, EvaluationLoader
 from spanloom_api.graphql.guard import Call, query
 from spanloom_api.graphql.paging import After, Connection, First, connection
-from spanloom_api.graphql.spans import Span, span_of, span_page
+from spanloom_api.graphql.spans import Span, asks_for_costs, span_of, span_page
+from spanloom_api.graphql.trace_filter import Thumb, TraceFilter, filter_of
 from spanloom_api.graphql.trace_text import (
     TextState,
     preview_loader,
-    search_of,
     span_text_loader,
-    trace_text_state,
     unerased,
 )
 from spanloom_api.graphql.usage import Usage
-from spanloom_core.access import Permission, Scope
+from spanloom_core.access import Permission
 from spanloom_core.queries import trace_list
-from spanloom_core.queries.previews import Preview
-from spanloom_core.queries.traces import TraceSpan, TraceSummary, get_trace
-from spanloom_core.users import user_hasher
+from spanloom_core.queries.costs import CallCost, Costs
+from spanloom_core.queries.traces import Trace as FoundTrace
+from spanloom_core.queries.traces import TraceKey, TraceSpan, TraceSummary, get_trace, spans_of, trace_costs
+from spanloom_core.warehouse.client import Warehouse
 
-
-@strawberry.enum(description="A user's verdict.")
-class Thumb(Enum):
-    UP = strawberry.enum_value("up", description="Satisfied.")
-    DOWN = strawberry.enum_value("down", description="Not satisfied.")
+NO_COST = CallCost()
+Loaded = TypeVar("Loaded")
 
 
 class Loaders:
     """What the traces of one answer share."""
 
     def __init__(self, call: Call) -> None:
-        self.call = call
         self.evaluations = EvaluationLoader(call)
-        self.previews: DataLoader[TraceSummary, Preview | None] = preview_loader(call)
-        self.spans: DataLoader[tuple[str, str], list[TraceSpan]] = DataLoader(
-            lambda keys: run_in_threadpool(self._spans, keys)
-        )
+        self.previews = preview_loader(call)
+        self.text = span_text_loader(call)
+        self.spans = _loader(call, spans_of)
+        self.costs = _loader(call, trace_costs)
 
-    def _spans(self, keys: list[tuple[str, str]]) -> list[list[TraceSpan]]:
-        found = (get_trace(self.call.stores.warehouse, Scope((project,)), trace_id) for project, trace_id in keys)
-        return [trace.spans if trace else [] for trace in found]
+
+def _loader(
+    call: Call, read: Callable[[Warehouse, Sequence[TraceSummary]], Mapping[TraceKey, Loaded]]
+) -> DataLoader[TraceSummary, Loaded]:
+    async def load(traces: list[TraceSummary]) -> list[Loaded]:
+        found = await run_in_threadpool(read, call.stores.warehouse, traces)
+        return [found[trace.key] for trace in traces]
+
+    return DataLoader(load, cache_key_fn=lambda trace: trace.key)
 
 
 @strawberry.type(description="Everything that one request to an app set off.")
 class Trace:
     record: strawberry.Private[TraceSummary]
     loaders: strawberry.Private[Loaders]
-    known_spans: strawberry.Private[list[TraceSpan] | None]
+    known: strawberry.Private[FoundTrace | None]
 
     id: strawberry.ID = strawberry.field(description="In lower-case hex.")
     project: str = strawberry.field(description="The project that it was sent to.")
     name: str = strawberry.field(description="The root span's name, or the first span's while there is no root.")
     app: str = strawberry.field(description="The `service.name` of that span.")
+    apps: list[str] = strawberry.field(description="Every app that has spans in it.")
     app_version: str | None = strawberry.field(description="Its `service.version`.")
     environment: str | None = strawberry.field(description="Where the app was deployed.")
     start_time: datetime = strawberry.field(description="When its first span began.")
@@ -86,26 +89,30 @@ class Trace:
     customer: str | None = strawberry.field(description="The customer that it served.")
     tags: list[str] = strawberry.field(description="The tags of all its spans.")
     feedback: Thumb | None = strawberry.field(description="The user's latest thumb.")
-    usage: Usage = strawberry.field(description="Its model calls, tokens and cost.")
 
-    @computed("Its spans, by start time.")
-    async def spans(self, first: First = 200, after: After = None) -> Connection[Span]:
-        return span_page(await self._spans(), span_text_loader(self.loaders.call, self.record), first, after)
+    @computed("Its model calls, tokens and cost.")
+    async def usage(self) -> Usage:
+        return Usage.of((await self._costs()).usage)
+
+    @computed("Its spans, by start time. In a list of traces, as of the last model run.")
+    async def spans(self, info: strawberry.Info, first: First = 200, after: After = None) -> Connection[Span]:
+        page, has_next = span_page(await self._spans(), first, after)
+        return connection(await self._shown(page, info), (span.id for span in page), has_next)
 
     @computed("One of its spans.")
-    async def span(self, id: Annotated[strawberry.ID, strawberry.argument(description="In hex.")]) -> Span | None:
-        found = next((span for span in await self._spans() if span.id == id.lower()), None)
-        return span_of(found, span_text_loader(self.loaders.call, self.record)) if found else None
+    async def span(
+        self, info: strawberry.Info, id: Annotated[strawberry.ID, strawberry.argument(description="In hex.")]
+    ) -> Span | None:
+        found = [span for span in await self._spans() if span.id == id.lower()]
+        return next(iter(await self._shown(found, info)), None)
 
     @computed("The start of what it was asked, redacted. Null for a viewer.")
     async def input_preview(self) -> str | None:
-        preview = await self.loaders.previews.load(self.record)
-        return (preview.input or None) if preview else None
+        return (await self.loaders.previews.load(self.record)).input
 
     @computed("The start of what it answered, redacted. Null for a viewer.")
     async def output_preview(self) -> str | None:
-        preview = await self.loaders.previews.load(self.record)
-        return (preview.output or None) if preview else None
+        return (await self.loaders.previews.load(self.record)).output
 
     @computed("Its checks and verdicts as of the last run, and its scores and latest thumb as of now.")
     async def evaluations(self) -> list[Evaluation]:
@@ -113,51 +120,27 @@ class Trace:
 
     @computed("Whether its text can be read.")
     async def text_state(self) -> TextState:
-        has_text = await self.loaders.previews.load(self.record) is not None
-        had_text = has_text or any(span.has_text for span in await self._spans())
-        return await run_in_threadpool(trace_text_state, self.loaders.call, self.record, had_text, has_text)
+        return (await self.loaders.previews.load(self.record)).state
 
     async def _spans(self) -> list[TraceSpan]:
-        return self.known_spans or await self.loaders.spans.load((self.project, self.id))
+        return self.known.spans if self.known else await self.loaders.spans.load(self.record)
+
+    async def _costs(self) -> Costs:
+        return self.known.costs if self.known and self.known.costs else await self.loaders.costs.load(self.record)
+
+    async def _shown(self, spans: list[TraceSpan], info: strawberry.Info) -> list[Span]:
+        costs = await self._costs() if asks_for_costs(info.selected_fields) else Costs()
+        return [span_of((self.record, span), costs.calls.get(span.id, NO_COST), self.loaders.text) for span in spans]
 
 
-def trace_of(record: TraceSummary, loaders: Loaders, spans: list[TraceSpan] | None = None) -> Trace:
+def trace_of(record: TraceSummary, loaders: Loaders, known: FoundTrace | None = None) -> Trace:
     feedback = Thumb(record.feedback) if record.feedback else None
-    usage = Usage.of(record.usage)
-    return copy_of(Trace, record, record=record, loaders=loaders, known_spans=spans, feedback=feedback, usage=usage)
+    return copy_of(Trace, record, record=record, loaders=loaders, known=known, feedback=feedback)
 
 
-@strawberry.input(description="A label that some version of a judge gave.")
-class VerdictFilter:
-    judge: str = strawberry.field(description="The judge's name.")
-    label: str = strawberry.field(description="One of its labels.")
-
-
-@strawberry.input(description="A trace must match every field that is given.")
-class TraceFilter:
-    start: datetime | None = strawberry.field(default=None, description="It began at or after this.")
-    end: datetime | None = strawberry.field(default=None, description="It began before this.")
-    app: str | None = strawberry.field(default=None, description="Its app.")
-    model: str | None = strawberry.field(default=None, description="A model that it called.")
-    prompt_version: str | None = strawberry.field(default=None, description="Its prompt version.")
-    environment: str | None = strawberry.field(default=None, description="Its environment.")
-    has_error: bool | None = strawberry.field(default=None, description="Whether any span failed.")
-    failed: bool | None = strawberry.field(default=None, description="Whether its outcome is an error.")
-    feedback: Thumb | None = strawberry.field(default=None, description="The user's latest thumb.")
-    conversation_id: str | None = strawberry.field(default=None, description="Its conversation.")
-    user: str | None = strawberry.field(default=None, description="Its user, by the id that the app sent.")
-    team: str | None = strawberry.field(default=None, description="Its team.")
-    customer: str | None = strawberry.field(default=None, description="Its customer.")
-    tag: str | None = strawberry.field(default=None, description="One of its tags.")
-    min_latency_ms: float | None = strawberry.field(default=None, description="It took at least this long.")
-    failed_check: str | None = strawberry.field(default=None, description="A check that it failed, such as `refusal`.")
-    verdict: VerdictFilter | None = strawberry.field(default=None, description="What a judge said of it.")
-    trace_ids: list[strawberry.ID] | None = strawberry.field(default=None, description="It is one of these.")
-    search: str | None = strawberry.field(
-        default=None,
-        description="Whole words, in any case and order, that are all in the previews of its spans' inputs and "
-        "outputs. It needs a role that may read text, and leaves out the projects where the caller has none.",
-    )
+def trace_connection(call: Call, page: trace_list.TracePage) -> Connection[Trace]:
+    loaders = Loaders(call)
+    return connection((trace_of(summary, loaders) for summary in page.traces), page.cursors, page.has_next)
 
 
 @strawberry.type
@@ -167,7 +150,7 @@ class TraceQueries:
         self, call: Call, id: Annotated[strawberry.ID, strawberry.argument(description="In hex.")]
     ) -> Trace | None:
         found = get_trace(call.stores.warehouse, call.scope, id)
-        return trace_of(found.summary, Loaders(call), found.spans) if found else None
+        return trace_of(found.summary, Loaders(call), found) if found else None
 
     @query(Permission.READ_FIGURES, "Traces, newest first, as of the last model run.")
     def traces(
@@ -177,20 +160,8 @@ class TraceQueries:
         first: First = 50,
         after: After = None,
     ) -> Connection[Trace]:
-        wanted = _filter(call, where)
+        wanted = filter_of(call, where)
         sift = partial(unerased, call) if wanted.search else list[TraceSummary]
-        page = trace_list.list_traces(call.stores.warehouse, call.scope, wanted, first, after, sift)
-        loaders = Loaders(call)
-        return connection((trace_of(summary, loaders) for summary in page.traces), page.cursors, page.has_next)
-
-
-def _filter(call: Call, where: TraceFilter | None) -> trace_list.TraceFilter:
-    given = dict(vars(where or TraceFilter()))
-    user, feedback = given.pop("user"), given.pop("feedback")
-    if words := (given.pop("search") or "").strip():
-        given["search"] = search_of(call, words)
-    if verdict := given["verdict"]:
-        given["verdict"] = (verdict.judge, verdict.label)
-    if user is not None:
-        given["user_hashes"] = [user_hasher(call.stores.settings, project)(user) for project in call.scope.projects]
-    return trace_list.TraceFilter(**given, feedback=feedback and feedback.value)
+        return trace_connection(
+            call, trace_list.list_traces(call.stores.warehouse, call.scope, wanted, first, after, sift)
+        )

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
-from decimal import Decimal
 from typing import Any, Literal
 
 from spanloom_core.access import Scope
-from spanloom_core.queries.figures import Usage, dollars
-from spanloom_core.queries.views import subquery
+from spanloom_core.errors import InvalidInputError
+from spanloom_core.queries.costs import Costs
+from spanloom_core.queries.views import definition
 from spanloom_core.warehouse.client import Warehouse
 
+MAX_LISTED_SPANS = 100_000
+OF_TRACES = "trace_id IN arrayMap(id -> toFixedString(unhex(id), 16), {trace_ids:Array(String)})"
 TRACE_ID = re.compile(r"[0-9a-fA-F]{32}")
 Thumb = Literal["up", "down"]
+TraceKey = tuple[str, str]  # project and id
 
 
 @dataclass(frozen=True)
@@ -45,17 +50,23 @@ class TraceSummary:
     customer: str
     tags: list[str]
     feedback: Thumb | None
-    usage: Usage
+    apps: list[str]  # of all its spans
+    first_span_id: bytes  # the root, or the first span while there is no root
+    has_text: bool  # whether any was stored on arrival
+
+    @property
+    def key(self) -> TraceKey:
+        return self.project, self.id
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> TraceSummary:
-        made = {"id": row["trace_id"].hex(), "feedback": row["feedback"] or None, "usage": Usage.of(row)}
+        made = {"id": row["trace_id"].hex(), "feedback": row["feedback"] or None}
         return cls(**{name: row[name] for name in cls.__annotations__ if name not in made}, **made)
 
 
 @dataclass(frozen=True)
 class TraceSpan:
-    """Of the spans that record one model call, one has `is_counted`. Only that one has tokens and a cost."""
+    """Of the spans that record one model call, one has `is_counted`. Only that one has tokens."""
 
     id: str
     parent_id: str | None
@@ -85,43 +96,97 @@ class TraceSpan:
     cache_write_tokens: int | None
     reasoning_tokens: int | None
     usage_normalised: bool
-    cost_usd: Decimal | None
-    unpriced_reason: str
-    priced_as: str
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> TraceSpan:
         made = {
             "id": row["span_id"].hex(),
             "parent_id": row["parent_id"].hex() if any(row["parent_id"]) else None,
-            "cost_usd": dollars(row["cost_usd"]) if row["is_counted"] else None,
-            "unpriced_reason": row["unpriced_reason"] if row["is_counted"] else "",
         }
         return cls(**{name: row[name] for name in cls.__annotations__ if name not in made}, **made)
+
+
+SPAN_COLUMNS = ", ".join(name for name in TraceSpan.__annotations__ if name != "id")
 
 
 @dataclass(frozen=True)
 class Trace:
     summary: TraceSummary
     spans: list[TraceSpan]  # by start time, then id
+    costs: Costs | None = None  # only of a trace that was counted just now: `trace_costs` prices the others
 
 
 def get_trace(warehouse: Warehouse, scope: Scope, trace_id: str) -> Trace | None:
     """The trace as it stands now, whether or not a model run has seen it."""
     if not TRACE_ID.fullmatch(trace_id):
         return None
-    places = warehouse.rows(
-        f"SELECT * FROM {subquery(warehouse, 'silver.trace_place')} ORDER BY project LIMIT 1",  # ids may repeat
-        scope.params | {"trace_id": trace_id},
-    )
+    places = warehouse.rows(definition(warehouse, "silver.trace_place"), scope.params | {"trace_id": trace_id})
     if not places:
         return None
-    [place] = places
+    place = min(places, key=lambda each: each["project"])  # ids may repeat
     params = {"projects": [place["project"]], "trace_id": trace_id, "first": place["first"], "last": place["last"]}
     # Planning the counting rule takes longer than all the rest, so it is left out once a run has applied it.
-    views = ["silver.modelled_trace", "silver.live_trace"] if place["is_modelled"] else ["silver.live_trace"]
-    found = (row for view in views for row in warehouse.rows(f"SELECT * FROM {subquery(warehouse, view)}", params))
-    if (row := next(found, None)) is None:
-        return None
-    spans = [TraceSpan.of(dict(zip(row["span_fields"], values, strict=True))) for values in row["span_rows"]]
-    return Trace(TraceSummary.of(row), sorted(spans, key=lambda span: (span.start_time, span.id)))
+    modelled = _modelled(warehouse, params) if place["is_modelled"] else None
+    # A span may be stamped before a run and commit after it.
+    if modelled and modelled.summary.span_count == len(modelled.spans) == place["span_count"]:
+        return modelled
+    return _counted_now(warehouse, params)
+
+
+def spans_of(warehouse: Warehouse, traces: Sequence[TraceSummary]) -> dict[TraceKey, list[TraceSpan]]:
+    """As of the last model run."""
+    if sum(trace.span_count for trace in traces) > MAX_LISTED_SPANS:
+        raise InvalidInputError(f"These traces have more than {MAX_LISTED_SPANS:,} spans. Ask for fewer at a time.")
+    params = page_params(traces) | {
+        "first": int(min(trace.start_time for trace in traces).timestamp()) // 60 * 60,
+        "last": int(max(trace.end_time for trace in traces).timestamp()),
+    }
+    return _stored_spans(warehouse, params)
+
+
+def trace_costs(warehouse: Warehouse, traces: Sequence[TraceSummary]) -> dict[TraceKey, Costs]:
+    """The calls that the last model run counted, at today's prices."""
+    rows = warehouse.rows(definition(warehouse, "silver.listed_costs"), page_params(traces))
+    found = {(row["project"], row["trace_id"].hex()): Costs.of(row) for row in rows}
+    return {trace.key: found.get(trace.key, Costs()) for trace in traces}
+
+
+def page_params(traces: Sequence[TraceSummary]) -> dict[str, Any]:
+    return {
+        "projects": sorted({trace.project for trace in traces}),
+        "minutes": sorted({int(trace.start_time.timestamp()) // 60 * 60 for trace in traces}),
+        "trace_ids": [trace.id for trace in traces],
+    }
+
+
+def _modelled(warehouse: Warehouse, params: dict[str, Any]) -> Trace | None:
+    with ThreadPoolExecutor(1) as pool:
+        spans = pool.submit(_stored_spans, warehouse, params | {"trace_ids": [params["trace_id"]]})
+        for row in warehouse.rows(definition(warehouse, "silver.modelled_trace"), params):
+            summary = TraceSummary.of(row)
+            return Trace(summary, spans.result()[summary.key])
+    return None
+
+
+def _counted_now(warehouse: Warehouse, params: dict[str, Any]) -> Trace | None:
+    for row in warehouse.rows(definition(warehouse, "silver.live_trace"), params):
+        spans = [TraceSpan.of(dict(zip(row["span_fields"], values, strict=True))) for values in row["span_rows"]]
+        return Trace(TraceSummary.of(row), _in_order(spans), Costs.of(row))
+    return None
+
+
+def _stored_spans(warehouse: Warehouse, params: dict[str, Any]) -> dict[TraceKey, list[TraceSpan]]:
+    rows = warehouse.rows(
+        f"""SELECT project, trace_id, span_id, {SPAN_COLUMNS} FROM silver.span_versions FINAL
+        PREWHERE project IN {{projects:Array(String)}} AND {OF_TRACES}
+            AND toStartOfMinute(start_time) BETWEEN {{first:DateTime('UTC')}} AND {{last:DateTime('UTC')}}""",
+        params,
+    )
+    found: dict[TraceKey, list[TraceSpan]] = defaultdict(list)
+    for row in rows:
+        found[row["project"], row["trace_id"].hex()].append(TraceSpan.of(row))
+    return defaultdict(list, {key: _in_order(spans) for key, spans in found.items()})
+
+
+def _in_order(spans: list[TraceSpan]) -> list[TraceSpan]:
+    return sorted(spans, key=lambda span: (span.start_time, span.id))

@@ -43,8 +43,13 @@ def read_text_of_traces(
     span_ids: Collection[bytes] | None = None,
     between: tuple[datetime, datetime] | None = None,
 ) -> dict[bytes, dict[bytes, SpanText]]:
-    """By trace id, then by span id in order of time. With many traces, `between` spares reading other days."""
+    """By trace id, then by span id in order of time. With many traces, `between` spares reading other days.
+
+    With very many `span_ids`, the other spans of their traces come too.
+    """
     first, last = between or (None, None)
+    if span_ids is not None and len(span_ids) > HASHES_AT_ONCE:
+        span_ids = None
     of_spans = "span_id IN arrayMap(id -> toFixedString(unhex(id), 8), {span_ids:Array(String)})"
     in_time = "time BETWEEN {first:DateTime64(6, 'UTC')} AND {last:DateTime64(6, 'UTC')}"
     rows = stores.warehouse.rows(

@@ -8,7 +8,7 @@ import msgspec
 
 from spanloom_core.text.outline import SHORTEST_PART, Pieces
 
-PREVIEW_BYTES = 500  # for each side
+PREVIEW_BYTES = 4_000  # for each side. Search reads all of it, and lists show only the start
 
 
 def preview_source(value: Any) -> str:

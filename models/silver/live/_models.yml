@@ -2,14 +2,20 @@
 models:
   - name: trace_place
     description: >
-      Takes `projects` and `trace_id`. One row for each project that has the trace, with its `first` and `last` minute
-      and whether the models have seen all of it.
+      Takes `projects` and `trace_id`. One row for each project that has the trace, with its `first` and `last` minute,
+      its number of spans, and whether they all arrived before the last run.
 
   - name: live_trace
     description: Takes `projects`, `trace_id`, `first` and `last`. One row for the trace, counted now from bronze.
 
   - name: modelled_trace
-    description: The same one row as `live_trace`, from what the last run counted.
+    description: Takes the same. One row for the trace as the last run left it, without spans or costs.
+
+  - name: listed_traces
+    description: Takes `projects`, `minutes` and `trace_ids`. One row for each trace, without costs.
+
+  - name: listed_costs
+    description: Takes the same. One row for each trace that has model calls, at today's prices.
 
   - name: live_minutes
     description: Takes `projects`, `since` and `until`. One row for each project, app and minute, with no run needed.

@@ -2,60 +2,63 @@
 {% set in_reach = 'project in {projects:Array(String)} and start_time >= ' ~ since ~ ' - toIntervalHour(1)' %}
 {# The margin takes in other recordings of the window's first calls. #}
 {% set is_recent = in_reach ~ ' and end_time >= ' ~ since ~ ' - toIntervalMinute(1)' %}
+{% set has_recent_response %}
+    {{ is_recent }} and start_time >= {{ since }} - toIntervalMinute({{ repeat_minutes() }}) and notEmpty(response_id)
+{% endset %}
 {% set of_trace = ['app', 'start_time', 'failed', 'latency_ms', 'span_count'] %}
 
 {# The first stages are nested, not named: in a view, ClickHouse copies each CTE into all that follow it. #}
 {% set recent %}({{ recent_deliveries(is_recent, 'false') }}){% endset %}
 
-{# Only traces that the last run has not seen in full are counted here. The rest are read as that run left them. #}
+{# The traces that the last run has not seen in full, and those that may record a call of another trace. #}
+{% set unsettled %}
+    select trace_id from ({{ unseen_arrivals(recent, ref('trace_arrivals')) }})
+    union all
+    select trace_id from {{ ref('trace_arrivals') }}
+    where folded_at > {{ folded_until('trace_versions') }} and minute >= {{ since }} - toIntervalMinute(61)
+    union all
+    select trace_id from {{ source('bronze', 'spans') }}
+    where {{ has_recent_response }} and cityHash64(app, response_id) in (
+        select cityHash64(app, response_id) as response from {{ source('bronze', 'spans') }}
+        where {{ has_recent_response }}
+        group by response
+        having min(cityHash64(trace_id)) != max(cityHash64(trace_id))
+    )
+{% endset %}
+
 {% set deliveries %}
-    (
-        select * from {{ source('bronze', 'spans') }}
-        where {{ in_reach }} and trace_id in (
-            select trace_id from ({{ unseen_arrivals(recent, ref('trace_arrivals')) }})
-            union all
-            select trace_id from {{ ref('trace_arrivals') }}
-            where folded_at > {{ folded_until('trace_versions') }} and minute >= {{ since }} - toIntervalMinute(61)
-        )
-    )
+    (select * from {{ source('bronze', 'spans') }} where {{ in_reach }} and trace_id in ({{ unsettled }}))
 {% endset %}
 
-{% set traces %}
-    select *
-    from (
-        select project, trace_id, {{ of_trace | join(', ') }}, calls, true as is_fresh
-        from (
-            select spans.project, spans.trace_id, {{ trace_facts() }}, {{ packed_calls() }} as calls
-            from ({{ counted_spans(deliveries) }}) as spans
-            group by spans.project, spans.trace_id
-        )
-        union all
-        select project, trace_id, {{ of_trace | join(', ') }}, calls, false as is_fresh
-        from {{ ref('trace_versions') }} final
-        prewhere (project, toStartOfMinute(start_time), trace_id) in (
-            select project, toStartOfMinute(start_time), trace_id from {{ ref('trace_versions') }} where {{ is_recent }}
-        )
-    )
-    order by is_fresh desc
-    limit 1 by project, trace_id
+{% set counted_now %}
+    select spans.project, spans.trace_id, {{ trace_facts() }}, {{ packed_calls() }} as calls
+    from ({{ counted_spans(deliveries) }}) as spans
+    group by spans.project, spans.trace_id
 {% endset %}
 
-{% set recordings %}
-    select
-        project,
-        trace_id,
-        {% for column in of_trace %}
-        traces.{{ column }} as trace_{{ column }},
-        {% endfor %}
-        position,
-        trace_span_count = 1 as is_whole_trace,
-        {{ unpacked_call('call', call_columns()) }}
-    from ({{ traces }}) as traces
-    left array join calls as call, arrayEnumerate(calls) as position
+{% set settled %}
+    select project, trace_id, {{ of_trace | join(', ') }}, calls
+    from {{ ref('trace_versions') }} final
+    prewhere (project, toStartOfMinute(start_time), trace_id) in (
+        select project, toStartOfMinute(start_time), trace_id from {{ ref('trace_versions') }}
+        where {{ is_recent }} and trace_id not in ({{ unsettled }})
+    )
 {% endset %}
 
 {% set carried = ['trace_app', 'trace_start_time', 'trace_failed', 'trace_latency_ms', 'position'] %}
-{% set merged = merged_calls('(' ~ recordings ~ ')', carried) %}
+{% set kept = ['app'] + charge_columns() %}
+{% set columns = (['project', 'trace_id'] + carried + kept) | join(', ') %}
+
+{# The settled traces need neither counting nor merging, so they only stream through. #}
+{% set calls %}
+    (
+        select {{ columns }}, is_first, has(echoes, trace_id) as is_echo
+        from ({{ merged_calls(calls_of_traces(counted_now, of_trace, call_columns()), carried) }})
+        union all
+        select {{ columns }}, 1 as is_first, 0 as is_echo
+        from {{ calls_of_traces(settled, of_trace, kept) }}
+    )
+{% endset %}
 
 with
 thumbs as ({{ latest_thumbs('project in {projects:Array(String)} and scored_at >= ' ~ since) }}),
@@ -68,10 +71,10 @@ events as (
         arrayJoin([true, false]) as is_call,
         if(is_call, start_time, trace_start_time) as event_time,
         if(is_call, app, trace_app) as event_app
-    from ({{ priced_calls('(' ~ merged ~ ')', '{projects:Array(String)}') }}) as priced
+    from ({{ priced_calls(calls, '{projects:Array(String)}') }}) as priced
     left join thumbs using (project, trace_id)
     where event_time >= {{ since }} and event_time < {until:DateTime64(6, 'UTC')} and if(
-        is_call, position > 0 and is_first, position <= 1 and (notEmpty(feedback) or not has(echoes, trace_id))
+        is_call, position > 0 and is_first, position <= 1 and (notEmpty(feedback) or not is_echo)
     )
 )
 

@@ -1,9 +1,16 @@
-with
-deliveries as (
-    select * from {{ source('bronze', 'spans') }}
-    where {{ is_this_trace() }} and {{ is_in_its_minutes() }}
-),
+{% set deliveries %}
+    (select * from {{ source('bronze', 'spans') }} where {{ is_this_trace() }} and {{ is_in_its_minutes() }})
+{% endset %}
+{% set shown = span_columns() + ['is_counted'] %}
 
-counted as ({{ counted_spans('deliveries') }})
-
-{{ trace_with_spans('counted') }}
+select
+    spans.project,
+    spans.trace_id,
+    {{ trace_facts() }},
+    {{ is_complete() }} as is_complete,
+    {{ its_latest_thumb() }} as feedback,
+    {{ trace_costs('spans', 'spans.is_counted') }},
+    {{ shown }} as span_fields,
+    groupArray(({% for column in shown %}spans.{{ column }}{{ ', ' if not loop.last }}{% endfor %})) as span_rows
+from ({{ priced_calls('(' ~ counted_spans(deliveries) ~ ')', '{projects:Array(String)}') }}) as spans
+group by spans.project, spans.trace_id

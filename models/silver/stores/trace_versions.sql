@@ -2,11 +2,11 @@
     order_by=['project', 'toStartOfMinute(start_time)', 'trace_id'],
     partition_by='toMonday(start_time)',
     indexes=[
-        {'name': 'by_conversation', 'definition': 'conversation_id type bloom_filter(0.01) granularity 1'},
+        {'name': 'by_conversation', 'definition': 'conversation_id type bloom_filter(0.0001) granularity 1'},
         {'name': 'by_user', 'definition': 'user_hash type bloom_filter(0.01) granularity 1'},
         {'name': 'by_version', 'definition': 'folded_at type minmax granularity 1'},
     ],
-    meta={'supersedes': in_slots()},
+    meta={'supersedes': in_slots(), 'revision': 2},
 ) }}
 
 {% set recounted %}

@@ -1,5 +1,7 @@
 -- Everything that says what a span's text was. It is kept apart from bronze.spans, by project and day of arrival, so
 -- that expiry drops whole partitions, and neither erasure nor a viewer's query ever touches both.
+-- The word index sets apart each character of scripts that have no spaces, and punctuation beyond ASCII.
+-- Small granules, because a page of traces reads one for each preview.
 -- The files that a deletion replaces still hold the text: the last four settings remove them in seconds, not minutes.
 CREATE TABLE IF NOT EXISTS bronze.span_text
 (
@@ -18,12 +20,15 @@ CREATE TABLE IF NOT EXISTS bronze.span_text
     INDEX by_trace trace_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_user user_hash TYPE bloom_filter(0.01) GRANULARITY 1,
     INDEX by_arrival ingested_at TYPE minmax GRANULARITY 1,
-    INDEX by_word lower(concat(input_preview, ' ', output_preview)) TYPE text(tokenizer = 'splitByNonAlpha')
+    INDEX by_word replaceRegexpAll(
+        lower(concat(input_preview, ' ', output_preview)),
+        '[\\x{a0}-\\x{bf}\\x{60c}\\x{61f}\\x{964}\\x{e00}-\\x{eff}\\x{2000}-\\x{10ffff}]', ' \\0 '
+    ) TYPE text(tokenizer = 'splitByNonAlpha')
 )
 ENGINE = ReplacingMergeTree
 PARTITION BY (project, day)
 ORDER BY (toStartOfHour(time), trace_id, span_id, record_id)
-SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1,
+SETTINGS index_granularity = 256, fsync_after_insert = 1, fsync_part_directory = 1,
     min_parts_to_merge_at_once = 32,
     old_parts_lifetime = 1, cleanup_delay_period = 2, max_cleanup_delay_period = 5, cleanup_delay_period_random_add = 0;
 

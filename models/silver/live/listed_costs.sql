@@ -1,0 +1,14 @@
+{% set calls %}
+    (
+        select project, trace_id, {{ unpacked_call('call', ['span_id'] + charge_columns()) }}
+        from (
+            select project, trace_id, arrayJoin(calls) as call
+            from {{ ref('trace_versions') }} final
+            prewhere {{ is_on_this_page() }}
+        )
+    )
+{% endset %}
+
+select project, trace_id, {{ trace_costs('priced', '1') }}
+from ({{ priced_calls(calls, '{projects:Array(String)}') }}) as priced
+group by project, trace_id
