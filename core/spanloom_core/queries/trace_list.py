@@ -73,7 +73,8 @@ def _summaries(
         return {}
     starts = [start for start, _, _ in positions]
     rows = warehouse.rows(
-        f"""SELECT *, {POSITION} AS position FROM {subquery(warehouse, "silver.listed_traces")} WHERE {where.condition}""",
+        f"""SELECT *, {POSITION} AS position FROM {subquery(warehouse, "silver.listed_traces")}
+        WHERE {where.condition}""",
         {
             **scope.params,
             **where.values,
