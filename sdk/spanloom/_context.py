@@ -132,14 +132,17 @@ def leave(inner: Context, outer: Context, closed: bool) -> bool:
 
 def stamp(span: Span, parent_context: Context | None) -> None:
     """Called as each span starts."""
-    attributes = (parent_context and _attributes_of(parent_context)) or _attributes_of(otel_context.get_current())
+    attributes: Any = (parent_context and parent_context.get(_ATTRIBUTES)) or otel_context.get_current().get(
+        _ATTRIBUTES
+    )
     if (prompt := used_prompt.get()) is not None:
         if prompt.covers(span):
-            attributes = attributes | prompt.attributes
+            attributes = (attributes or {}) | prompt.attributes
         else:
             used_prompt.set(None)
     if attributes:
-        span.set_attributes(attributes)
+        # They are clean already, and no other thread has the span yet. Checking them again costs a tenth of a span.
+        span._attributes._dict.update(attributes)  # type: ignore[union-attr]
 
 
 def current_user() -> str | None:

@@ -7,15 +7,16 @@ from typing import Any, Literal, NamedTuple
 
 from opentelemetry.trace import SpanKind
 
-from spanloom._values import to_json, to_text
+from spanloom._values import MAX_CHARACTERS, MAX_VALUES, snapshot, to_json, to_text
 
 Kind = Literal["step", "llm", "embedding", "retrieval", "tool", "agent"]
-Writer = Callable[[Any], tuple[str, str]]  # from a plain value to an attribute and its text
+Writer = Callable[[Any], tuple[str, str]]  # from a value to an attribute and its text
 
 OPERATION = "gen_ai.operation.name"
 PROVIDER = "gen_ai.provider.name"
 REQUEST_MODEL = "gen_ai.request.model"
 RAW_USAGE = "spanloom.usage"  # a provider's usage object, which the platform knows how to read
+_MESSAGE_COST = MAX_CHARACTERS // MAX_VALUES  # so that one allowance bounds their number too
 
 
 class Convention(NamedTuple):
@@ -29,23 +30,32 @@ class Convention(NamedTuple):
 
 
 def _under(key: str) -> Writer:
-    return lambda value: (key, to_text(value))
+    return lambda value: (key, to_text(snapshot(value)))
 
 
-def _message(item: Any, role: str) -> Any:
-    """Messages with more than text go as they are, since the platform reads every provider's shape."""
-    if type(item) is str:
-        return {"role": role, "parts": [{"type": "text", "content": item}]}
-    if type(item) is dict and len(item) == 2 and "role" in item and type(item.get("content")) is str:
-        return {"role": item["role"], "parts": [{"type": "text", "content": item["content"]}]}
-    return item
+def _text_messages(messages: list[Any]) -> list[Any] | None:
+    """The usual chat, which needs no copy as it is only text. None for any other."""
+    converted, room = [], MAX_CHARACTERS
+    for message in messages:
+        if type(message) is not dict or len(message) != 2:
+            return None
+        role, content = message.get("role"), message.get("content")
+        if type(role) is not str or type(content) is not str or (room := room - len(content) - _MESSAGE_COST) < 0:
+            return None
+        converted.append({"role": role, "parts": [{"type": "text", "content": content}]})
+    return converted
 
 
 def _messages(key: str, raw_key: str, role: str) -> Writer:
+    """What is more than text goes as it is, since the platform reads every provider's shape."""
+
     def write(value: Any) -> tuple[str, str]:
-        if type(value) is str or type(value) is list:
-            return key, to_json([_message(item, role) for item in ([value] if type(value) is str else value)])
-        return raw_key, to_json(value)  # a whole request or response
+        if type(value) is str:
+            value = [{"role": role, "content": value}]
+        if type(value) is list and (messages := _text_messages(value)) is not None:
+            return key, to_json(messages)
+        plain = snapshot(value)
+        return key if type(plain) is list else raw_key, to_text(plain)  # else a whole request or response
 
     return write
 

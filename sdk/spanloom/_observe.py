@@ -74,27 +74,27 @@ class _Steps:
             self._positional = [p.name for p in parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
             if self._convention.is_model_call and "model" in parameters and type(parameters["model"].default) is str:
                 self._model = model or parameters["model"].default
+        self._is_method = self._positional[:1] in (["self"], ["cls"])
 
     def new(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Step:
-        arguments = dict(zip(self._positional, args, strict=False))
-        arguments.pop("self", None)
-        arguments.pop("cls", None)
+        arguments = dict(zip(self._positional, args))  # noqa: B905  lengths differ, and `strict=` slows the call
+        if self._is_method:
+            arguments.pop(self._positional[0], None)
         if len(args) > len(self._positional):
             arguments["args"] = args[len(self._positional) :]
         arguments |= kwargs
         model = self._model
         if self._convention.is_model_call and type(arguments.get("model")) is str:
             model = arguments.pop("model")
-        given = self._input(arguments) if self._record_input and arguments else None
+        given: object = arguments if self._record_input and arguments else None
+        if given and self._convention.main_arguments:
+            given = arguments.popitem()[1] if len(arguments) == 1 else self._main_argument(arguments)
         return Step(self._kind, self._name, given, model, self._provider)
 
-    def _input(self, arguments: dict[str, Any]) -> object:
-        if main := self._convention.main_arguments:
-            if len(arguments) == 1:
-                return next(iter(arguments.values()))
-            if "system" not in arguments:  # with one, the platform reads them as a provider's request
-                return next((arguments[name] for name in main if name in arguments), arguments)
-        return arguments
+    def _main_argument(self, arguments: dict[str, Any]) -> object:
+        if "system" in arguments:  # then the platform reads them as a provider's request
+            return arguments
+        return next((arguments[name] for name in self._convention.main_arguments if name in arguments), arguments)
 
 
 def _wrap(function: Any, new_step: Callable[..., Step], record_output: bool) -> Any:
@@ -105,16 +105,16 @@ def _wrap(function: Any, new_step: Callable[..., Step], record_output: bool) -> 
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         with new_step(args, kwargs) as step:
             result = await function(*args, **kwargs)
-            if record_output and not step._has_output:
-                step.record(output=result)
+            if record_output:
+                step._returned(result)
             return result
 
     @functools.wraps(function)
     def called(*args: Any, **kwargs: Any) -> Any:
         with new_step(args, kwargs) as step:
             result = function(*args, **kwargs)
-            if record_output and not step._has_output:
-                step.record(output=result)
+            if record_output:
+                step._returned(result)
             return result
 
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)

@@ -22,8 +22,9 @@ class Record(Struct):
 
 
 class Destination(Protocol):
-    def prepare(self) -> object:
-        """Called as a span starts, as it may end when threads can no longer be started."""
+    is_running: bool
+
+    def start(self) -> object: ...
 
     def put(self, record: Record) -> None: ...
 

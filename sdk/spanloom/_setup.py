@@ -49,7 +49,7 @@ def init(
     instrument: bool = True,
     tracer_provider: TracerProvider | None = None,
     max_buffer_records: int = 20_000,
-    max_buffer_bytes: int = 64 * 2**20,
+    max_buffer_bytes: int = 32 * 2**20,
     exit_timeout: float = 3.0,
 ) -> None:
     """Send this process's spans to Spanloom. It never raises, and calling it again with the same settings does nothing.

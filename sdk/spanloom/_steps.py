@@ -81,23 +81,21 @@ class Step:
         if not self._is_open:
             return
         try:
-            if output is not None and self._convention.is_model_call and type(output) is not str:
-                self._read_response(output)
+            if output is not None:
+                self._write_output(output)
             for name, value in details.items():
                 if name not in DETAILS:
                     warn_once(f"Spanloom ignores the unknown argument {name} of record().")
+                elif type(value) is int:
+                    self._attributes[DETAILS[name]] = value
                 elif value is not None:
-                    plain = value if type(value) is int or type(value) is str else snapshot(value)
-                    self._attributes[DETAILS[name]] = (plain,) if name == "finish_reason" else plain
+                    self._attributes[DETAILS[name]] = snapshot([value] if name == "finish_reason" else value)
             if usage is not None:
                 self._attributes[RAW_USAGE] = to_json(snapshot(usage))
             if attributes:
                 self._attributes |= snapshot(attributes)
             if input is not None:
                 self._write(self._convention.write_input, input)
-            if output is not None:
-                self._has_output = True
-                self._write(self._convention.write_output, output)
         except Exception as error:
             note_fault(error)
 
@@ -112,8 +110,7 @@ class Step:
                 return
             if self._chunks is None:
                 self._chunks, self._copier = [], Copier()
-            if not self._copier.is_spent:
-                self._chunks.append(self._copier.copy(chunk))
+            self._copier.gather(self._chunks, chunk)
         except Exception as error:
             note_fault(error)
 
@@ -153,10 +150,12 @@ class Step:
                 attributes[PROVIDER] = self._provider
             self.span = _runtime.tracer.start_span(name, parent, convention.span_kind, attributes)
             self._is_open = self.span.is_recording()
-            if self._input is not None:
-                self.record(input=self._input)
+            if self._input is not None and self._is_open:
+                self._write(convention.write_input, self._input)
                 self._input = None
-            return otel_context.set_value(_STEP, self, trace.set_span_in_context(self.span, parent))
+            inner = trace.set_span_in_context(self.span, parent)
+            dict.__setitem__(inner, _STEP, self)  # nobody else has this copy yet, so it need not be copied again
+            return inner
         except Exception as error:
             note_fault(error)
             return parent
@@ -186,8 +185,22 @@ class Step:
 
     def _write(self, writer: Writer | None, value: object) -> None:
         if writer and not _runtime.metadata_only:
-            key, text = writer(Copier().copy(value))
+            key, text = writer(value)
             self._attributes[key] = text
+
+    def _write_output(self, output: object) -> None:
+        self._has_output = True
+        if type(output) is not str and self._convention.is_model_call:
+            self._read_response(output)
+        self._write(self._convention.write_output, output)
+
+    def _returned(self, result: object) -> None:
+        """A decorated function's result is the output, unless the function has recorded one."""
+        try:
+            if self._is_open and not self._has_output and result is not None:
+                self._write_output(result)
+        except Exception as error:
+            note_fault(error)
 
     def _write_chunks(self, chunks: list[Any]) -> None:
         if all(type(chunk) is str for chunk in chunks):
@@ -205,7 +218,7 @@ class Step:
                 self._attributes[RAW_USAGE] = to_json(snapshot(usage))
                 for name, key in (("model", DETAILS["model"]), ("id", DETAILS["response_id"])):
                     if isinstance(value := field(name), str):
-                        self._attributes[key] = value
+                        self._attributes.setdefault(key, value)
 
 
 def llm(
@@ -244,7 +257,7 @@ def step(name: str, input: object = None) -> Step:
 
 def current_step() -> Step:
     """The innermost step that is running. Outside any, one that records nothing."""
-    found = otel_context.get_value(_STEP)
+    found = otel_context.get_current().get(_STEP)
     return found if isinstance(found, Step) else Step("step", None)
 
 

@@ -37,9 +37,16 @@ class Copier:
         self._parents: list[int] = []
         self.has_cut = False
 
-    @property
-    def is_spent(self) -> bool:
-        return self._values <= 0
+    def gather(self, chunks: list[Any], chunk: object) -> None:
+        """Add a piece of a stream, which may never end. Text comes in many pieces, so only its length counts."""
+        if self._characters <= 0 or self._values <= 0:
+            if chunks[-1] != CUT:
+                chunks.append(self._cut())
+        elif type(chunk) is not str:
+            chunks.append(self.copy(chunk))
+        elif chunk:
+            chunks.append(chunk[: self._characters])
+            self._characters -= len(chunk)
 
     def copy(self, value: Any) -> Any:
         self._values -= 1
@@ -115,7 +122,7 @@ class Copier:
 
 
 def snapshot(value: object) -> Any:
-    return Copier().copy(value)
+    return value if type(value) is str and len(value) <= MAX_CHARACTERS else Copier().copy(value)
 
 
 def to_json(plain: Any) -> str:

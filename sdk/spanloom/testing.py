@@ -39,10 +39,12 @@ class Captured:
 
 
 class _Memory:
+    is_running = True
+
     def __init__(self, captured: Captured) -> None:
         self._captured = captured
 
-    def prepare(self) -> None:
+    def start(self) -> None:
         pass
 
     def put(self, record: Record) -> None:

@@ -24,21 +24,19 @@ class Outbox:
     def __init__(self, encoder: Encoder, max_records: int, max_bytes: int, at_exit: Callable[[], object]) -> None:
         self._encoder, self._max_records, self._max_bytes, self._at_exit = encoder, max_records, max_bytes, at_exit
         self._senders: dict[int, Sender] = {}
+        self.is_running = False
         self._url = current_config().url
         new_http(self._url, _REQUEST_TIMEOUT).close()  # httpx's late imports happen now, not in a thread during a fork
 
-    def prepare(self) -> Sender:
-        return self._senders.get(os.getpid()) or self._start()
-
     def put(self, record: Record) -> None:
-        self.prepare().put(record)
+        (self._senders.get(os.getpid()) or self.start()).put(record)
 
     @property
     def sender(self) -> Sender | None:
         """None in a process that has recorded nothing."""
         return self._senders.get(os.getpid())
 
-    def _start(self) -> Sender:
+    def start(self) -> Sender:
         new = Sender(
             Buffer(self._max_records, self._max_bytes),
             Transport(lambda: new_http(self._url, _REQUEST_TIMEOUT), self._encoder),
@@ -48,6 +46,7 @@ class Outbox:
         sender = self._senders.setdefault(os.getpid(), new)  # needs no lock, which a fork could leave held
         if sender is new:
             sender.start()
+            self.is_running = True
             if multiprocessing.parent_process() is not None:
                 self._watch_for_end_of_child()
         return sender

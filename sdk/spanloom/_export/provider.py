@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-import secrets
+import random
+import sys
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace import Span, SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 
 from spanloom import _runtime, _setup
@@ -20,26 +21,32 @@ from spanloom._quiet import note_fault
 from spanloom._runtime import Record
 
 _SPAN_BYTES = 2_500  # a span's own objects
+_EVENT_BYTES = 500
 _ENTRY_BYTES = 100
 _MAX_ATTRIBUTES = 10_000  # some libraries flatten a chat into attributes, and OpenTelemetry keeps only 128
 
 _joined: weakref.WeakSet[TracerProvider] = weakref.WeakSet()
 _private: TracerProvider | None = None
+_random = random.Random()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_random.seed)
 
 
 class Processor(SpanProcessor):
+    """It runs on the calling thread, so it reads the fields behind a span's properties, most of which make copies."""
+
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         try:
             stamp(span, parent_context)
-            if destination := _runtime.destination:
-                destination.prepare()
+            if (destination := _runtime.destination) and not destination.is_running:
+                destination.start()  # now, as the span may end at exit, when no thread can be started
         except Exception as error:
             note_fault(error)
 
-    def on_end(self, span: ReadableSpan) -> None:
+    def on_end(self, span: Any) -> None:
         try:
-            if (destination := _runtime.destination) and span.context.trace_flags.sampled:
-                destination.put(Record("span", span, _size_of_span(span), span.end_time or 0))
+            if (destination := _runtime.destination) and span._context.trace_flags.sampled:
+                destination.put(Record("span", span, _size_of_span(span), span._end_time))
         except Exception as error:
             note_fault(error)
 
@@ -54,10 +61,10 @@ class _UnseededIds(RandomIdGenerator):
     """OpenTelemetry's own draws on `random`, so an app that seeds it would repeat its ids and overwrite its traces."""
 
     def generate_span_id(self) -> int:
-        return secrets.randbits(64) or 1
+        return _random.getrandbits(64) or 1
 
     def generate_trace_id(self) -> int:
-        return secrets.randbits(128) or 1
+        return _random.getrandbits(128) or 1
 
 
 def join_provider(given: trace.TracerProvider | None, resource: Mapping[str, Any]) -> TracerProvider:
@@ -85,19 +92,25 @@ def _new_provider(resource: Mapping[str, Any]) -> TracerProvider:
     )
 
 
-def _size_of_span(span: ReadableSpan) -> int:
-    attributes: Any = span.attributes
-    size = _SPAN_BYTES + len(span.name) + len(span.status.description or "") + _size(attributes.copy().values())
-    for part in (*span.events, *span.links):
-        size += _ENTRY_BYTES * 5 + _size((part.attributes or {}).values())
+def _size_of_span(span: Any) -> int:
+    size = _SPAN_BYTES + len(span._name) + len(span._status.description or "") + _size(span._attributes._dict.values())
+    if span._events or span._links:
+        parts = (*span.events, *span.links)
+        size += sum(_EVENT_BYTES + _size(list((part.attributes or {}).values())) for part in parts)
     return size
 
 
-def _size(values: Iterable[Any]) -> int:
-    size = 0
+def _size(values: Collection[Any]) -> int:
+    size = _ENTRY_BYTES * len(values)
     for value in values:
-        kind = type(value)
-        if kind is tuple or kind is dict:
-            size += _size(value.values() if kind is dict else value)
-        size += _ENTRY_BYTES + value.__sizeof__()
+        if type(value) is str:
+            size += len(value) if value.isascii() else value.__sizeof__()
+        elif type(value) is not int:
+            size += _size_of_other(value)
     return size
+
+
+def _size_of_other(value: Any) -> int:
+    if isinstance(value, tuple | dict):
+        return _size(value.values() if isinstance(value, dict) else value)
+    return sys.getsizeof(value)

@@ -188,3 +188,11 @@ def test_a_block_in_a_plain_generator_ends_with_its_partial_output(spanloom_span
         break
     assert '"a"' in spanloom_spans.span("chat small").attributes["gen_ai.output.messages"]
     assert spanloom.current_trace_id() is None
+
+
+@pytest.mark.parametrize(("size", "count", "length"), [(1, 25_000, 25_000), (10**5, 50, 10**6 + len("[cut]"))])
+def test_a_long_stream_is_kept_whole_up_to_the_limit(spanloom_spans, size, count, length):
+    with spanloom.step("long") as step:
+        for _ in range(count):
+            step.append("a" * size)
+    assert len(spanloom_spans.span("long").attributes["output.value"]) == length
