@@ -18,7 +18,7 @@ class Result(Struct, frozen=True, rename="camel"):
     def selection(cls) -> str:
         """The GraphQL fields that fill it."""
         return " ".join(
-            f"{field.encode_name} {{ {Usage.selection()} }}" if field.type is Usage else field.encode_name
+            field.encode_name + (f" {{ {field.type.selection()} }}" if hasattr(field.type, "selection") else "")
             for field in msgspec.structs.fields(cls)
             if field.required
         )
@@ -104,10 +104,37 @@ class Trace(TraceSummary, frozen=True):
     spans: tuple[Span, ...] = ()
 
 
+class AppVersion(Result, frozen=True):
+    prompt_name: str | None
+    prompt_version: str | None
+    model: str | None
+
+
+class ComparedTraffic(Result, frozen=True):
+    version: AppVersion
+
+
+class Change(Result, frozen=True):
+    id: str
+    environment: str | None
+    started_at: datetime
+    before: ComparedTraffic
+    after: ComparedTraffic
+
+
+class MetricSample(Result, frozen=True):
+    mean: float | None
+
+
 class Regression(Result, frozen=True):
+    project: str
     app: str
     metric: str
     category: Literal["QUALITY", "COST", "LATENCY"]
+    before: MetricSample
+    after: MetricSample
+    change: Change
+    example_trace_ids: list[str]
 
 
 class TraceFilter(TypedDict, total=False):

@@ -142,7 +142,7 @@ def test_every_kind_of_step_is_read_as_it_was_meant(shop, start, metadata_only):
         spanloom.observe("add", kind="tool")(lambda first: {"sum": 2})(1)
         spanloom.observe("ask", kind="llm")(lambda prompt, model: response)("Sky?", "gpt-4o")
         root.record(output="Blue.")
-    spanloom.feedback(False, trace_id=root.trace_id)
+    spanloom.feedback(False, trace_id=root.trace_id, comment="Too short.")
     assert spanloom.flush(60)
 
     trace = shop.client.trace(root.trace_id)
