@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from msgspec import Struct
@@ -36,6 +36,7 @@ class Evaluator:
     version: str
     function: Callable[..., Any]
     arguments: tuple[str, ...]  # those of ARGUMENTS that it takes
+    calls_model: bool = False
 
     def __call__(self, *values: Any, **named: Any) -> Any:
         return self.function(*values, **named)
@@ -57,11 +58,12 @@ def evaluator(scorer: Scorer, *, name: str | None = None, version: str | None = 
     returns a boolean, a number, a Score, or None where it does not apply. Its version follows its source.
     """
     if isinstance(scorer, Evaluator):
-        return Evaluator(name or scorer.name, version or scorer.version, scorer.function, scorer.arguments)
+        return replace(scorer, name=name or scorer.name, version=version or scorer.version)
     if isinstance(scorer, Check):
         return Evaluator(name or scorer.name, version or scorer.version, _checking(scorer), ("interaction",))
     if isinstance(scorer, Judge):
-        return Evaluator(name or scorer.rubric.name, version or scorer.version, _judging(scorer), ("interaction",))
+        name, version = name or scorer.rubric.name, version or scorer.version
+        return Evaluator(name, version, _judging(scorer), ("interaction",), calls_model=True)
     if not callable(scorer):
         raise InvalidInputError("An evaluator is a function, a check or a judge.")
     name = name or name_of(scorer)

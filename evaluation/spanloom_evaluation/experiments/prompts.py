@@ -13,7 +13,7 @@ from spanloom_evaluation.experiments.fingerprints import digest
 from spanloom_evaluation.experiments.targets import Output, Target, as_text
 from spanloom_evaluation.judges import Endpoint
 from spanloom_evaluation.judges.judge import with_retries
-from spanloom_evaluation.judges.provider import chat, listed_price, load_litellm
+from spanloom_evaluation.judges.provider import chat, listed_price
 
 # A stored prompt must not choose where this machine's keys are sent, so it gets to set only how the model samples.
 SETTINGS = (
@@ -74,7 +74,7 @@ class PromptTarget:
             return with_retries(lambda: answer(messages))
 
         fingerprint = digest(prompt.template, settings, model, endpoint.api_base, self.price, version)
-        return Target(f"{prompt.name} v{prompt.version} {model}", fingerprint, True, run, load_litellm)
+        return Target(f"{prompt.name} v{prompt.version} {model}", fingerprint, True, run, calls_model=True)
 
 
 def messages_for(prompt: Prompt, item: DatasetItem) -> list[dict[str, Any]]:

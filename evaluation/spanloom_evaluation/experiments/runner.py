@@ -29,6 +29,7 @@ from spanloom_evaluation.experiments.trial import Trials
 from spanloom_evaluation.experiments.uploads import Uploads
 from spanloom_evaluation.gate.files import write_run
 from spanloom_evaluation.gate.wording import visible
+from spanloom_evaluation.judges.provider import load_litellm
 
 MAX_CONCURRENCY = 512
 MAX_NAME_LENGTH = 100
@@ -132,8 +133,8 @@ def _plan(run: Run, target: Target, items: Items, cache: bool) -> dict[str, Any]
 
 
 def _run_all(trials: Trials, items: Mapping[str, DatasetItem], concurrency: int) -> Generator[ItemResult, None, None]:
-    if items:
-        trials.target.prepare()
+    if items and (trials.target.calls_model or any(each.calls_model for each in trials.evaluators)):
+        load_litellm()  # it takes seconds, which would otherwise count as the first items' latency
     with ThreadPoolExecutor(concurrency) as pool:
         try:
             futures = [pool.submit(trials.run, item_id, item) for item_id, item in items.items()]

@@ -47,7 +47,7 @@ class Target:
     fingerprint: str
     pinned: bool  # whether the fingerprint covers all that decides an output, so that a later run may reuse it
     run: Callable[[DatasetItem], Any]
-    prepare: Callable[[], object] = lambda: None  # what must not count as the first item's latency
+    calls_model: bool = False  # through LiteLLM
 
 
 def function_target(function: Callable[..., Any], version: str | None) -> Target:

@@ -10,18 +10,22 @@ from spanloom_core.experiments.results import LARGEST_VALUE
 from spanloom_core.tabular.numbers import NumberReader
 
 NOTHING = {"", "-", "nan", "null", "none", "na", "n/a", "<na>", "error", "errored", "timeout", "skipped"}
-SPREADSHEET_ERROR = re.compile(r"#(n/a|div/0!|value!|num!|ref!|name\?|null!)")
+SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 OUTCOMES = dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0) | dict.fromkeys(
     ("false", "fail", "failed", "no", "incorrect"), 0.0
 )
 UNITS = re.compile(r"^'|^(?:us)?\$\s*|\s*(?:%|\$|usd|ms)$")
+# As a program writes a number, unless it could also be thousands, such as 1.250.
+PLAIN = re.compile(r"(?!-?[1-9]\d{0,2}\.\d{3}(?!\d))-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
+DIGITS_TO_ONE = str.maketrans("23456789", "1" * 8)
 
 
 class Numbers:
     """Reads a file's numbers, by the decimal mark that they use between them."""
 
     def __init__(self, cells: Iterable[object], delimiter: str) -> None:
-        self._read = cache(NumberReader({_bare(cell) for cell in cells if isinstance(cell, str)}, delimiter).read)
+        shapes = {cell.translate(DIGITS_TO_ONE) for cell in cells if isinstance(cell, str)}  # far fewer, and as telling
+        self._read = cache(NumberReader(map(_bare, shapes), delimiter).read)
 
     def score(self, cell: object) -> float | None:
         if isinstance(cell, bool):
@@ -42,7 +46,9 @@ class Numbers:
 
     def _number(self, cell: object) -> float:
         number: float
-        if isinstance(cell, str):
+        if isinstance(cell, str) and PLAIN.fullmatch(cell):
+            number = float(cell)
+        elif isinstance(cell, str):
             number = float(self._read(_bare(cell)) / (100 if cell.rstrip().endswith("%") else 1))
         elif isinstance(cell, int | float) and not isinstance(cell, bool):
             number = cell
@@ -57,7 +63,7 @@ def is_nothing(cell: object) -> bool:
     if not isinstance(cell, str):
         return cell is None
     text = cell.strip().lower()
-    return text in NOTHING or bool(SPREADSHEET_ERROR.fullmatch(text))
+    return text in NOTHING or text in SPREADSHEET_ERRORS
 
 
 def _bare(text: str) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -23,10 +24,12 @@ def compare_runs(baseline: Run, candidate: Run, limits: Limits) -> Report:
     scores = [score for score in all_scores if score.in_baseline.any()]
     if not scores:
         raise InvalidInputError(f"{baseline.name} has no scores, so there is nothing to compare with.")
-    metrics = score_metrics(scores, pairing.slices(), limits)
+    slices = pairing.slices()
+    metrics = score_metrics(scores, slices, limits)
     gaps = [pairing.gaps(score, limits.max_lost) for score in scores]
     warnings = [*_version_warnings(baseline, candidate), *_score_warnings(all_scores, limits.max_drop)]
-    tested = all(metric.status is not Status.TOO_FEW for metric in metrics if metric.slice is None)
+    warnings += _tag_warnings(slices)
+    tested = sum(metric.slice is None and metric.status is not Status.TOO_FEW for metric in metrics) == len(all_scores)
 
     resources = (("cost_usd", limits.max_cost_rise, 0.0), ("latency_ms", limits.max_latency_rise, TIMER_NOISE_MS))
     for name, limit, smallest_rise in resources:
@@ -71,6 +74,14 @@ def _score_warnings(scores: Sequence[Measure], max_drop: float) -> Iterator[str]
             yield f"{score.name} reaches {larger:g} on one side and {smaller:g} on the other. Are the units the same?"
         elif max_drop >= score.span:
             yield f"{score.name} could not have failed: it spans {score.span:g}, and may drop by {max_drop:g}."
+
+
+def _tag_warnings(tags: Iterable[str]) -> Iterator[str]:
+    spellings: dict[str, str] = {}
+    for tag in tags:
+        if (other := spellings.setdefault(normalize("NFKC", tag).casefold().rstrip("."), tag)) != tag:
+            yield f"The tags {other!r} and {tag!r} were tested apart. If they are one slice, spell them alike."
+            return
 
 
 def _size_warnings(metrics: Sequence[Metric]) -> Iterator[str]:

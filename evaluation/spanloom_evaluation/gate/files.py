@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from functools import lru_cache
+from math import isclose
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import msgspec
@@ -21,6 +24,7 @@ UNNAMED_EVALUATOR = "score"
 NUMBERS = ("score", *RESOURCES)
 NO_ERROR = {"", "0", "0.0", "false", "no", "none", "null", "nan", "n/a", "-", "[]", "{}"}
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+FOOTER = re.compile(r"(grand )?totals?:?|(sum|mean|average|avg|overall):?", re.IGNORECASE)
 FIELDS = Fields(
     {
         "id": [["id"], ["item_id"]],
@@ -85,6 +89,7 @@ class _RunReader:
         for row in self._rows:
             self._add(row, named)
         items = list(self._items.values())
+        _refuse_footer(self._rows[-1].line, items)
         return Run(name=self._name, items=items, evaluators=self._evaluators, dataset_version=self._dataset_version)
 
     def _add(self, row: Record, named: bool) -> None:
@@ -103,13 +108,23 @@ class _RunReader:
         item = self._items.setdefault(item_id, ItemResult(id=item_id))
         if score is not None:
             item.scores[evaluator] = score
-        if not is_nothing(tags := fields.get("tags")):
-            item.tags = list(dict.fromkeys([*item.tags, *map(_text, as_tags(tags))]))
+        tags = _tags_in_cell(cell) if isinstance(cell := fields.get("tags"), str) else _tags(cell)
+        item.tags = list(dict.fromkeys(item.tags + tags))
         for field in RESOURCES:
             if (amount := _cell(row, field, self._numbers.optional_amount)) is not None:
                 setattr(item, field, amount)
         if (error := _text(fields.get("error"))).lower() not in NO_ERROR:
             item.error = error
+
+
+def _refuse_footer(line: int, items: list[ItemResult]) -> None:
+    """It would count as one more item. An item may be called `total`, but hardly also score the others' sum or mean."""
+    *others, last = items
+    scores = [score for item in others for score in item.scores.values()]
+    sums = (sum(scores), fmean(scores)) if scores else ()
+    is_sum = any(isclose(score, each, abs_tol=0.005) for score in last.scores.values() for each in sums)
+    if last.id == "```" or (FOOTER.fullmatch(last.id) and (is_sum or not last.scores)):
+        raise InvalidInputError(f"Line {line}: the row {last.id!r} is not an item. Remove it.")
 
 
 def _id(row: Record) -> str:
@@ -121,6 +136,13 @@ def _id(row: Record) -> str:
     if isinstance(value, dict | list) or not (text := _text(value)):
         raise InvalidInputError(f"Line {row.line}: the id must be text or a number, and not empty.")
     return text
+
+
+def _tags(cell: object) -> list[str]:
+    return [] if is_nothing(cell) else [_text(tag) for tag in as_tags(cell)]
+
+
+_tags_in_cell = lru_cache(maxsize=4096)(_tags)
 
 
 def _text(value: object) -> str:

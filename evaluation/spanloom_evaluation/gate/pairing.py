@@ -92,8 +92,8 @@ class Pairing:
 
     def _measure(self, name: str, value_of: Callable[[ItemResult], float | None]) -> Measure:
         def column(items: dict[str, ItemResult]) -> Values:
-            values = [value_of(item) if item else None for item in map(items.get, self.ids)]
-            return np.array(values, dtype=np.float64)
+            values = np.array([value_of(item) if item else None for item in map(items.get, self.ids)], dtype=np.float64)
+            return np.where(np.isfinite(values), values, np.nan)
 
         return Measure(name, column(self._baseline), column(self._candidate))
 

@@ -91,7 +91,7 @@ class Side(Struct, kw_only=True):
 
 class Report(Struct, kw_only=True):
     passed: bool
-    tested: bool  # False if the items are too few for a pass to mean anything
+    tested: bool  # False if an evaluator has too few scores for a pass to mean anything
     metrics: list[Metric]
     gaps: list[Gaps]
     baseline: Side

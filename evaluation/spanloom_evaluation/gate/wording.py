@@ -21,7 +21,7 @@ def visible(text: str) -> str:
 def verdict(report: Report) -> str:
     if not report.passed:
         return "FAILED"
-    return "PASSED" if report.tested else "PASSED, BUT NOT TESTED: too few items"
+    return "PASSED" if report.tested else "PASSED, BUT NOT TESTED (too few scores)"
 
 
 def sides(report: Report) -> str:

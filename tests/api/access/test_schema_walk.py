@@ -66,10 +66,27 @@ def planted(platform):
     ]
     price = next(row for row in admin.query("{ prices { id model } }")["prices"] if FIGURE in row["model"])
     admin.query(SAVE_PROMPT_AND_DATASET, text=TEXT)
+    plant_experiment(admin, name=root.trace_id.hex())  # a name does for an id
     run_models(platform.settings)
     callers = {role: platform.caller(admin.project, role) for role in Role}
     ids = [root.trace_id.hex(), key["id"], price["id"], *plant_queue(admin, root.trace_id.hex(), FIGURE, TEXT)]
     return Planted(admin, callers, root.trace_id.hex(), ids)
+
+
+def plant_experiment(admin, name):
+    plan = {"name": name, "target": FIGURE, "fingerprint": "f", "datasetLabel": FIGURE, "itemCount": 1}
+    plan["evaluators"] = [{"name": "walked", "version": "1"}]
+    result = {
+        "id": TEXT,
+        "input": TEXT,
+        "output": TEXT,
+        "scores": [{"evaluator": "walked", "value": 1, "reason": TEXT}],
+    }
+    steps = """mutation($plan: ExperimentInput!, $id: ID!, $result: ExperimentResultInput!) {
+        startExperiment(plan: $plan) { id }
+        recordExperimentResults(id: $id, results: [$result])
+        finishExperiment(id: $id) { id } }"""
+    admin.query(steps, plan=plan, id=name, result=result)
 
 
 def walk(field, caller, all_samples, most=None):

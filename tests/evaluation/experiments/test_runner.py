@@ -152,7 +152,8 @@ def double(number):
         os.kill(os.getpid(), signal.SIGKILL)
     print(number, end="", flush=True)
     return 2 * number
-run_experiment(double, [{"input": n, "expected": 2 * n} for n in range(8)], [exact_match], concurrency=1, output="run.jsonl")
+items = [{"input": n, "expected": 2 * n} for n in range(8)]
+run_experiment(double, items, [exact_match], concurrency=1, output="run.jsonl")
 """
 
 

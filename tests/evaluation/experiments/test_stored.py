@@ -91,8 +91,10 @@ def test_experiments_are_compared_alike_everywhere_and_read_worst_first(platform
     assert json.loads(command(["experiments", "list", "--json"]).stdout)["name"] == "main"
 
     datasets.add("doubles", [{"input": 50, "expected": 100}])
-    done = command(["experiments", "run", "doubles", "--function", "builtins:str", "-e", "contains", "-e", "refusal"])
-    with pytest.raises(InvalidInputError, match="dataset differs|scored by"):
+    done = command(
+        ["experiments", "run", "doubles", "--function", "builtins:str", "-e", "exact_match", "-e", "refusal"]
+    )
+    with pytest.raises(InvalidInputError, match="dataset differs"):
         compare("main", done.stdout.strip())
 
 

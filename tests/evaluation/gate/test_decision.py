@@ -90,6 +90,11 @@ def test_retagging_cannot_dilute_a_slice():
     assert row(report, tag="a").status is Status.FAILED
 
 
+def test_tags_that_differ_only_in_case_are_pointed_out():
+    (warning,) = gate([1] * 20, [1] * 20, tags=[["Billing"], ["billing"]] * 10).warnings
+    assert "'Billing' and 'billing'" in warning
+
+
 def test_too_few_items_do_not_pass_for_a_test():
     with pytest.warns(UserWarning, match="was not tested"):
         report = assert_no_regression(run_of([1, 0, 1]), run_of([1, 0, 1]))

@@ -44,6 +44,7 @@ def test_files_as_people_save_them_read_alike(tmp_path, form):
         ("id,score\na,good\n", "Line 2: the score 'good' is not a number"),
         ("id,score\na,inf\n", "not a number"),
         ("id,score\na,0,85\n", "Line 2: there are more cells"),
+        ("id,score\na,1\nb,1\nc,0\nAverage,0.67\n", "Line 5: the row 'Average' is not an item"),
         ("id,score\n,1\n", "Line 2: the id"),
         ("id,score,cost_usd\na,1,-2\n", "is negative"),
         ("id;score;latency_ms\na;1;1.200\n", "may be 1.200 or 1200"),
