@@ -21,6 +21,8 @@ models:
         description: Within 1%. Percentiles cannot be averaged; to roll them up, use the model's `_sketches` twin.
       - name: thumbs_down_rate
         description: Among the requests that have a thumb.
+      - name: score_averages
+        description: Weighted, by `source:metric@version`. `score_samples` has the sample sizes under the same keys.
 
   - name: app_hourly
     description: As `app_daily`, with one row for each project, hour, app, prompt version and model.
@@ -38,6 +40,18 @@ models:
   - name: app_hourly_sketches
     description: One row for each of `app_hourly`, with only what can be rolled up. Tested through `app_hourly`.
     columns: *sketch
+
+  - name: scores_daily
+    description: >
+      One row for each project, UTC day, app, environment, prompt version, model, source, evaluator, version and metric.
+      A score weighs one over its inclusion probability.
+    data_tests:
+      - always_true:
+          name: every_daily_score_weighs_at_least_one
+          arguments: {condition: weight_sum >= samples}
+
+  - name: scores_hourly
+    description: As `scores_daily`, with one row for each hour in place of each day.
 
   - name: usage_daily
     description: >

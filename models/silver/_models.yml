@@ -83,3 +83,23 @@ models:
     columns:
       - name: name
         description: "`user_feedback` is a thumb: value 1 is up and 0 is down."
+
+  - name: evaluations
+    description: >
+      One row for each trace and check that applies to it, for each trace and version of a judge that read it, and for
+      each score. Of a trace's thumbs it has only the latest.
+    data_tests:
+      - always_true:
+          name: an_error_has_no_score
+          arguments: {condition: empty(error) or score is null}
+    columns:
+      - name: start_time
+        description: Of the trace. Null for a score whose trace the models have not seen.
+      - name: source
+        description: "`check`, `judge` or `score`."
+      - name: score
+        description: Higher is better, and a check passes with 1. Null on an error, and for a score with only a label.
+      - name: inclusion_probability
+        description: Weigh each score by one over this. Null for a verdict outside the sample, which no estimate counts.
+      - name: rationale_ref
+        description: Names a judge's rationale, or the span whose text may hold a score's comment. It is not text itself.

@@ -12,8 +12,8 @@ from typing import NoReturn
 from spanloom_evaluation.checks import Check
 from spanloom_evaluation.interaction import Interaction
 
-LONGEST_SECONDS = 2.0  # enough to import a library on the first call
-MOST_TIMEOUTS = 5  # a check that has run out of time this often is not called again in this run
+LONGEST_SECONDS = 10.0  # enough to import a library on the first call
+MOST_TIMEOUTS = 3  # a check that has run out of time this often is not called again in this run
 
 
 @contextmanager

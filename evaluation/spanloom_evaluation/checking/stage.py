@@ -88,10 +88,11 @@ def _check_batch(stores: Stores, project: Project, wanted: TraceSet, checks: lis
         if (results := known.get(outcomes)) is None:
             pairs = zip(checks, outcomes, strict=True)
             results = known[outcomes] = tuple(each.result(outcome) for each, outcome in pairs if outcome is not None)
+        lacks_text = interaction.question is None and interaction.answer is None
         for start_ns, before in earlier.get(trace.trace_id, ()):
             if start_ns // MINUTE_NS != trace.start_ns // MINUTE_NS:
                 rows.append((trace, start_ns, ()))
-            if interaction.question is None and interaction.answer is None:  # what its text showed outlives the text
+            if lacks_text and not trace.failed:  # what its text showed outlives the text
                 names = {result.name for result in results}
                 results += tuple(result for result in before if result.name not in names)
         rows.append((trace, trace.start_ns, results))

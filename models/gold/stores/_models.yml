@@ -12,3 +12,9 @@ models:
 
   - name: request_daily_versions
     description: With FINAL, one row for each project, day, app, environment, prompt and model of requests.
+
+  - name: score_hourly_versions
+    description: With FINAL, one row for each of `scores_hourly`.
+
+  - name: score_daily_versions
+    description: With FINAL, one row for each of `scores_daily`.

@@ -45,7 +45,7 @@ results as (
         source, evaluator, version, metric, category,
         score, notEmpty(error) as is_error, 1 / assumeNotNull(inclusion_probability) as weight, toUInt64(1) as times
     from (
-        select * from ({{ judge_evaluations(of_rated) }})
+        select * from ({{ judge_evaluations(in_changed_periods('toStartOfHour(toStartOfMinute(stored.start_time))')) }})
         union all
         select * from ({{ score_evaluations(of_rated) }})
     ) as given

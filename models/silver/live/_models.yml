@@ -1,4 +1,4 @@
-# What the API reads between runs. All but `pending_work` take parameters.
+# What the API reads between runs. All but `pending_work` and `pending_scores` take parameters.
 models:
   - name: trace_place
     description: >
@@ -25,6 +25,12 @@ models:
     columns:
       - name: reason
         data_tests: [unique]
+
+  - name: pending_scores
+    description: One row for each reason why the tables of scores are behind.
+
+  - name: trace_evaluations
+    description: Takes `projects` and `trace_ids`. Their rows of `evaluations`, with no start time on the scores.
 
   - name: counted_now
     description: >
