@@ -107,10 +107,12 @@ def init(
 
 def flush(timeout: float = 5.0) -> FlushReport:
     """Wait, for at most `timeout` seconds, until what has been recorded is sent. What is not stays in the buffer."""
+    if _session is None or (sender := _session.outbox.sender) is None:
+        return FlushReport()
+    unsent = sender.buffer.records
     with silently():
-        if _session and (sender := _session.outbox.sender):
-            return FlushReport(sender.flush(timeout), sender.buffer.take_dropped())
-    return FlushReport()
+        unsent = sender.flush(timeout)
+    return FlushReport(unsent, sender.buffer.take_dropped())
 
 
 def shutdown(timeout: float = 5.0) -> FlushReport:
