@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -48,19 +49,24 @@ def newest_first(
 
 def encode_json(value: Any) -> bytes:
     """For a binary column, which keeps every character. Half of a surrogate pair is none, and becomes U+FFFD."""
-    plain = _within_depth(value)
+    with suppress(RecursionError):
+        encoded = _encode(value)
+        if encoded.count(b"[") + encoded.count(b"{") <= MAX_DEPTH or not _is_too_deep(msgspec.json.decode(encoded)):
+            return encoded
+    raise InvalidInputError(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
+
+
+def _encode(value: Any) -> bytes:
     try:
-        return msgspec.json.encode(plain)
+        return msgspec.json.encode(value)
     except UnicodeEncodeError:
-        text = HALF_CHARACTER.sub("\ufffd", json.dumps(plain, ensure_ascii=False))
-        return msgspec.json.encode(json.loads(text))
+        text = json.dumps(value, ensure_ascii=False, default=msgspec.structs.asdict)
+        return msgspec.json.encode(json.loads(HALF_CHARACTER.sub("\ufffd", text)))
 
 
-def _within_depth(value: Any) -> Any:
-    plain = msgspec.structs.asdict(value) if isinstance(value, msgspec.Struct) else value
-    level = [plain]
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
     for _ in range(MAX_DEPTH + 1):
         inner = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        if not (level := [member for members in inner for member in members]):
-            return plain
-    raise InvalidInputError(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
+        level = [member for members in inner for member in members]
+    return bool(level)

@@ -31,6 +31,7 @@ def open_database(settings: Settings) -> Engine:
     def configure(connection: Any, _: object) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")  # or erased text would stay in the file's free space
+        connection.execute("PRAGMA cache_spill = 60000")  # pages; a large import shuts readers out only as it commits
 
     return engine
 

@@ -13,7 +13,14 @@ from spanloom_core.control.database import insert_missing, storable
 from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import LOOKUP_SIZE, find_tombstones
 from spanloom_core.datasets.items import MAX_ITEMS, NewItem, Source
-from spanloom_core.datasets.tables import dataset_items, dataset_tags, dataset_users, dataset_versions, datasets
+from spanloom_core.datasets.tables import (
+    dataset_items,
+    dataset_tags,
+    dataset_users,
+    dataset_versions,
+    datasets,
+    unpurged_deletions,
+)
 from spanloom_core.datasets.versions import Version, lock_dataset
 from spanloom_core.errors import InvalidInputError
 
@@ -173,6 +180,8 @@ def _open_version(connection: Connection, latest: Version, item_count: int) -> V
 
 def _retire(connection: Connection, version: Version, rows: Sequence[Row[Any]]) -> None:
     """A row that no frozen version holds is deleted."""
+    if any(row.origin and row.added_in == version.number for row in rows):
+        connection.execute(unpurged_deletions.insert())
     for keys in in_chunks([row.id for row in rows if row.added_in == version.number]):
         connection.execute(dataset_items.delete().where(dataset_items.c.id.in_(keys)))
     for keys in in_chunks([row.id for row in rows if row.added_in < version.number]):

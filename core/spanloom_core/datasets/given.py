@@ -5,6 +5,7 @@ from __future__ import annotations
 from spanloom._item_ids import ItemIds
 from spanloom_core.datasets.items import Content, NewItem, new_item
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.registry import encode_json
 
 
 class GivenItems:
@@ -17,6 +18,7 @@ class GivenItems:
         """`place` is where the user finds it, such as "Line 7"."""
         try:
             if item_id is None:
+                encode_json(content)  # refuses what is nested too deeply to hash
                 item_id = self._ids.next(content.input, content.documents, content.metadata)
             item = new_item(item_id, content, trace_id)
         except InvalidInputError as error:

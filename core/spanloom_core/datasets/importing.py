@@ -9,11 +9,12 @@ from typing import Any
 import msgspec
 
 from spanloom_core.datasets.given import GivenItems
-from spanloom_core.datasets.items import MAX_ITEMS, Content, NewItem, check_trace_id
+from spanloom_core.datasets.items import MAX_ITEMS, Content, NewItem
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.registry import encode_json
 from spanloom_core.tabular.records import Fields, Record, as_list, as_tags, read_records
 from spanloom_core.tabular.table import column_name
+from spanloom_core.trace_ids import check_trace_id
 
 MAX_FILE_BYTES = 256_000_000
 JSON_COLUMNS = "json_columns"  # an export lists here those of a row's cells that hold JSON rather than text
@@ -128,5 +129,7 @@ def _metadata(line: int, value: Any, others: dict[str, Any]) -> dict[str, Any]:
     stated = value if isinstance(value, dict) else {} if value is None else {"metadata": value}
     for key in stated.keys() & others.keys():
         if stated[key] != others[key]:
-            raise InvalidInputError(f"Line {line}: {key[:60]!r} is both a column and a key of the metadata. Rename one.")
+            raise InvalidInputError(
+                f"Line {line}: {key[:60]!r} is both a column and a key of the metadata. Rename one."
+            )
     return stated | others

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -14,13 +14,13 @@ from blake3 import blake3
 from spanloom_core.control.database import storable
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.registry import encode_json
+from spanloom_core.trace_ids import check_trace_id
 
 MAX_ITEMS = 250_000  # in one version
 MAX_ITEM_BYTES = 2_000_000
 MAX_ID_LENGTH = 256
 MAX_TAGS = 100
 MAX_TAG_LENGTH = 256
-TRACE_ID = re.compile(r"[0-9a-f]{32}")
 
 
 class Source(StrEnum):
@@ -66,7 +66,7 @@ def new_item(item_id: str, content: Content, trace_id: str | None = None, time: 
     item_id = storable(item_id)
     if not item_id.strip() or len(item_id) > MAX_ID_LENGTH:
         raise InvalidInputError(f"An item's id has 1 to {MAX_ID_LENGTH} characters.")
-    tags = list(dict.fromkeys(storable(tag.strip()) for tag in content.tags if tag.strip()))
+    tags = list(dict.fromkeys(normal_tag(tag) for tag in content.tags if tag.strip()))
     if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG_LENGTH for tag in tags):
         raise InvalidInputError(f"An item has at most {MAX_TAGS} tags, of up to {MAX_TAG_LENGTH} characters.")
     if content.input is None and content.expected is None:
@@ -79,8 +79,6 @@ def new_item(item_id: str, content: Content, trace_id: str | None = None, time: 
     return NewItem(item_id, encoded, digest, tags, trace_id, trace_id, time)
 
 
-def check_trace_id(text: str) -> str:
-    trace_id = text.strip().lower().replace("-", "")
-    if not TRACE_ID.fullmatch(trace_id):
-        raise InvalidInputError("A trace id has 32 hexadecimal digits.")
-    return trace_id
+def normal_tag(tag: str) -> str:
+    """An accent that macOS stores apart from its letter makes no other slice."""
+    return unicodedata.normalize("NFC", storable(tag.strip()))

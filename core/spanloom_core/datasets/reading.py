@@ -10,7 +10,7 @@ import msgspec
 from sqlalchemy import BigInteger, Engine, Row, literal, select
 
 from spanloom_core.control.database import storable
-from spanloom_core.datasets.items import Source, StoredItem
+from spanloom_core.datasets.items import Source, StoredItem, normal_tag
 from spanloom_core.datasets.tables import dataset_items, dataset_tags
 from spanloom_core.datasets.versions import Version, items_of
 from spanloom_core.paging import MAX_PAGE, check_page_size
@@ -31,7 +31,7 @@ def page_items(
     position = dataset_items.c.position
     wanted = select(dataset_items).where(items_of(version), position > literal(after or 0, BigInteger))
     if tag is not None:
-        wanted = wanted.where(select(dataset_tags).filter_by(item_row=dataset_items.c.id, tag=storable(tag)).exists())
+        wanted = wanted.where(select(dataset_tags).filter_by(item_row=dataset_items.c.id, tag=normal_tag(tag)).exists())
     if ids is not None:
         wanted = wanted.where(dataset_items.c.item_id.in_([storable(item_id) for item_id in ids]))
     items: list[StoredItem] = []

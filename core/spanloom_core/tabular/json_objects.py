@@ -9,8 +9,9 @@ from typing import Any
 
 from spanloom_core.errors import InvalidInputError
 
-START = re.compile(r'\s*(\[)?\s*(?=\{\s*["\'}])')
-BETWEEN = re.compile(r"[\s,\ufeff]*")  # files that were joined keep their byte-order marks
+# Also comments, the fences of a pasted block, and the byte-order marks of files that were joined.
+BETWEEN = re.compile(r"(?:[\s,\ufeff]+|(?://|```).*)*+")
+START = re.compile(BETWEEN.pattern + r"""(\[)?\s*(?=\{\s*["'}])""")
 
 
 def holds_objects(text: str) -> bool:

@@ -28,7 +28,7 @@ from spanloom_core.tabular.table import (
 )
 
 QUOTED_AFTER_SPACE = re.compile(r' +"')
-SNIFFED_BYTES = 4096
+CODE_FENCE = ["```"]  # ends a table that was pasted from a chat
 
 _name_of = lru_cache(maxsize=4096)(column_name)
 
@@ -78,8 +78,10 @@ class Records:
 
 
 def read_records(content: bytes, fields: Fields, max_records: int) -> Records:
-    if not content.startswith(ZIP_SIGNATURE) and holds_objects(decode(content[:SNIFFED_BYTES])):
-        records = Records(list(islice(_json_records(decode(content), fields), max_records + 1)), None)
+    if not content:
+        raise InvalidInputError("The file is empty.")
+    if not content.startswith(ZIP_SIGNATURE) and holds_objects(text := decode(content)):
+        records = Records(list(islice(_json_records(text, fields), max_records + 1)), None)
     else:
         records = _table_records(content, fields, max_records)
     if len(records.rows) > max_records:
@@ -133,7 +135,9 @@ def _table_records(content: bytes, fields: Fields, max_records: int) -> Records:
         delimiter, (header_line, header), lines = _find_header(content, fields, exact)
         if exact and any(heading.startswith(" ") and heading.strip() for heading in header):
             continue
-        body = list(islice((line for line in filled_lines(lines) if line[1] != header), max_records + 1))
+        body = list(
+            islice((line for line in filled_lines(lines) if line[1] not in (header, CODE_FENCE)), max_records + 1)
+        )
         if not any(QUOTED_AFTER_SPACE.match(cell) for _, cells in body for cell in cells):
             break
     width = max(position for position, heading in enumerate(header, 1) if heading.strip())

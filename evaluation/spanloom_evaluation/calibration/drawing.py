@@ -15,8 +15,8 @@ from spanloom_core.control.projects import Project, get_project
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.labelling.queues import Choice, Draw, Entry, Plan, Queue, add_entries, check_plan, create_queue
-from spanloom_core.queries.traces import TRACE_ID
 from spanloom_core.stores import Stores
+from spanloom_core.trace_ids import check_trace_id
 from spanloom_core.warehouse.bulk import TraceSet
 from spanloom_evaluation.interaction import Interaction
 from spanloom_evaluation.judges.prompts import applies
@@ -81,9 +81,7 @@ def start_queue(stores: Stores, plan: Plan, size: int = 0, app: str | None = Non
 def add_traces(stores: Stores, queue: Queue, trace_ids: Sequence[str]) -> Added:
     if not 1 <= len(trace_ids) <= MAX_AT_ONCE:
         raise InvalidInputError(f"Add 1 to {MAX_AT_ONCE:,} traces at a time.")
-    wanted = list(dict.fromkeys(trace_id.strip().lower() for trace_id in trace_ids))
-    if not all(map(TRACE_ID.fullmatch, wanted)):
-        raise InvalidInputError("A trace id has 32 hexadecimal digits.")
+    wanted = list(dict.fromkeys(map(check_trace_id, trace_ids)))
     traces = TraceSet(queue.project, list(map(bytes.fromhex, wanted)))
     sql = f"SELECT {FACTS} FROM silver.trace_versions FINAL PREWHERE {traces.condition()}"
     found = _entries(stores, queue.project, stores.warehouse.rows(sql, traces.params), has_answer)

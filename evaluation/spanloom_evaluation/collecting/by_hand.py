@@ -9,11 +9,12 @@ from typing import Any
 
 from spanloom_core.control.projects import Project, get_project
 from spanloom_core.datasets.editing import Change, put_items
-from spanloom_core.datasets.items import Source, check_trace_id
+from spanloom_core.datasets.items import Source
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.stores import Stores
 from spanloom_core.text.content import Text
 from spanloom_core.text.reader import SpanText, read_text_of_traces
+from spanloom_core.trace_ids import check_trace_id
 from spanloom_core.warehouse.bulk import TraceSet
 from spanloom_evaluation.collecting.items import item_of
 from spanloom_evaluation.interaction import Interaction

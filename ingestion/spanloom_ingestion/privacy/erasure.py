@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,11 +17,11 @@ from spanloom_core.control.tombstones import (
 from spanloom_core.datasets.origins import origins_of_user
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.stores import Stores
+from spanloom_core.trace_ids import check_trace_id
 from spanloom_core.users import user_hasher
 from spanloom_ingestion.privacy.garbage import LONGEST_WRITE, collect_garbage, untidy_days
 from spanloom_ingestion.privacy.holders import TEXT_HOLDERS, text_lock
 
-TRACE_ID = re.compile(r"[0-9a-f]{32}")
 # The arrival counts too, since the clock of the user's app may run ahead.
 TRACES_OF_USER = """
     SELECT DISTINCT trace_id FROM bronze.spans
@@ -42,9 +41,7 @@ class Removed:
 
 def bury_trace(stores: Stores, project: str, trace_id: str) -> str:
     """Returns the id as it is stored. The trace need not have arrived yet."""
-    subject = trace_id.strip().lower().replace("-", "")
-    if not TRACE_ID.fullmatch(subject):
-        raise InvalidInputError("A trace id has 32 hexadecimal digits.")
+    subject = check_trace_id(trace_id)
     bury(stores.control, get_project(stores.control, project).name, "trace", subject)
     return subject
 

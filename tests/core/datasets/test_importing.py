@@ -7,6 +7,7 @@ from spanloom_core.datasets.importing import read_items
 from spanloom_core.errors import InvalidInputError
 
 CLEAN = 'id,input,expected,Region\n9007199254740993,"Où, ça?",00420,north\n7,"two\nlines",1.10,\n'
+TABBED = 'ID\tPrompt\tAnswer\tRegion\r\n9007199254740993\tOù, ça?\t00420\tnorth\r\n7\t"two\nlines"\t1.10'
 ITEMS = [
     {"id": "9007199254740993", "input": "Où, ça?", "expected": "00420", "metadata": {"Region": "north"}},
     {"id": "7", "input": "two\nlines", "expected": "1.10"},
@@ -36,9 +37,9 @@ def test_long_numbers_and_leading_zeros_come_back_from_a_semicolon_file_with_a_b
     "saved",
     [
         CLEAN.encode("cp1252"),
-        'ID\tPrompt\tExpected Output\tRegion\r\n9007199254740993\tOù, ça?\t00420\tnorth\r\n7\t"two\nlines"\t1.10'.encode(
-            "utf-16"
-        ),
+        TABBED.encode("utf-16"),
+        f"```csv\n{CLEAN}```\n",
+        "// Spring\n```json\n" + "\n".join(map(json.dumps, RECORDS)) + "\n```",
         'sep=;\nid;question;answer;Region\n9007199254740993;Où, ça?;00420;north\n;;;\n7;"two\nlines";1.10;\n',
         "Questions for spring\nExported,2026-01-01\n\n" + CLEAN,
         'id, input, expected, Region\n9007199254740993, "Où, ça?", 00420, north\n7, "two\nlines", 1.10,\n',
@@ -82,6 +83,10 @@ def test_lists_are_read_as_people_and_pandas_write_them():
     ]
 
 
+def test_a_tag_is_one_slice_however_its_accents_are_stored():
+    assert read("input;tags\na;caf\u00e9, cafe\u0301")[0]["tags"] == ["caf\u00e9"]
+
+
 def test_the_more_telling_column_wins_and_the_other_is_kept():
     assert without_ids(read("question,answer,ground_truth\nq,got,right")) == [
         {"input": "q", "expected": "right", "metadata": {"answer": "got"}}
@@ -105,7 +110,8 @@ def test_rows_without_ids_keep_theirs_when_corrected_or_moved_and_repeats_stay_a
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "no header with the columns input or expected"),
+        ("", "The file is empty"),
+        ("a,b\n1,2", "no header with the columns input or expected"),
         ("input,expected\n", "no rows"),
         ("nr,kind,body\n1,question,a\n2,other,b", "no header"),
         ("id,input\n1,a\n\n1,b", "Line 4: the id '1' is also that of line 2"),

@@ -127,3 +127,4 @@ def _datasets() -> None:
         sa.Column("dataset_id", sa.Integer, sa.ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("trace_id", sa.String, primary_key=True),
     )
+    op.create_table("unpurged_deletions", sa.Column("id", sa.Integer, primary_key=True))
