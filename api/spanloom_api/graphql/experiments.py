@@ -49,7 +49,7 @@ class ExperimentQueries:
     @query(Permission.READ_FIGURES, "One experiment; null if there is none.")
     def experiment(self, call: Call, id: ExperimentId) -> Experiment | None:
         found = catalogue.find_experiment(call.stores.control, call.scope, id)
-        return found and Experiment.of(found)
+        return Experiment.of(found) if found else None
 
     @query(Permission.READ_TEXT, "An experiment's results, by item id. A page of long outputs may end early.")
     def experiment_results(

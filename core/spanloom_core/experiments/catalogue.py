@@ -83,7 +83,7 @@ def start_experiment(control: Engine, project: str, plan: Plan, author: str) -> 
             item_count=plan.item_count,
             author=author,
         )
-        number = connection.execute(new.returning(experiments.c.number)).scalar_one()
+        number: int = connection.execute(new.returning(experiments.c.number)).scalar_one()
         if lender is not None:
             _borrow_results(connection, lender, number)
         return _by_number(connection, number)

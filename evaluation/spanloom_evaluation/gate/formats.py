@@ -85,7 +85,7 @@ def _junit(cases: list[tuple[str, str | None, str]], output: str) -> str:
             SubElement(case, outcome, message=message)
     SubElement(suite, "system-out").text = output
     indent(suites)
-    return tostring(suites, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(suites, encoding="unicode")}\n'
 
 
 def _plain(text: str) -> str:

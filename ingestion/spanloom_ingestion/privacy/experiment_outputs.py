@@ -36,7 +36,7 @@ class ExperimentOutputHolder:
 
     def redact_again(self, stores: Stores, project: str, window: Window, redact: Redact) -> Scrubbed:
         with stores.control.connect() as connection:
-            numbers = connection.scalars(select(experiments.c.number).filter_by(project=project)).all()
+            numbers: list[int] = list(connection.scalars(select(experiments.c.number).filter_by(project=project)))
         scrubbed = sum((_redact_experiment(stores, number, window, redact) for number in numbers), Scrubbed())
         _purged(stores, scrubbed.changed + scrubbed.withheld)
         return scrubbed
