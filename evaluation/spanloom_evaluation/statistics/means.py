@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Numbers = NDArray[np.float64] | float | Any  # one number, or one for each of many samples
+Numbers: TypeAlias = Any  # one number, or an array with one for each of many samples
 
 CONFIDENCE = 0.95
 TINY = 1e-12
