@@ -27,7 +27,7 @@ def observe(
     record_input: bool = True,
     record_output: bool = True,
 ) -> Callable[[F], F]: ...
-def observe(  # type: ignore[misc]
+def observe(
     name: Any = None,
     *,
     kind: Kind = "step",

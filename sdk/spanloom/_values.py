@@ -110,7 +110,7 @@ class Copier:
             return f"[{len(value)} bytes]"
         if issubclass(kind, date | time | timedelta | Decimal | UUID | PurePath):
             return str(value)
-        if issubclass(kind, Real) and kind is not int:
+        if issubclass(kind, Real) and type(value) is not int:
             return self.copy(int(value) if issubclass(kind, Integral) else float(value))
         if kind is SimpleNamespace:
             return self._fields(vars(value).items())
