@@ -10,7 +10,7 @@ from spanloom import ApiError
 from spanloom_dashboard import data, notices, url
 from spanloom_dashboard.config import Config
 from spanloom_dashboard.text import plain
-from spanloom_dashboard.views import cost, health, prices, settings, traces
+from spanloom_dashboard.views import cost, datasets, experiments, health, labelling, prices, prompts, settings, traces
 
 STYLE = Path(__file__).with_name("style.css")
 FIRST = (notices.DEMO, "default")  # the project shown when the URL names none
@@ -23,6 +23,10 @@ def pages() -> list[st.Page]:
     return [
         st.Page(cost.page, title="Cost", url_path="cost"),
         st.Page(traces.page, title="Traces", url_path="traces"),
+        st.Page(labelling.page, title="Labelling", url_path="labelling"),
+        st.Page(datasets.page, title="Datasets", url_path="datasets"),
+        st.Page(experiments.page, title="Experiments", url_path="experiments"),
+        st.Page(prompts.page, title="Prompts", url_path="prompts"),
         st.Page(prices.page, title="Prices", url_path="prices"),
         st.Page(health.page, title="Health", url_path="health"),
         st.Page(settings.page, title="Settings", url_path="settings"),

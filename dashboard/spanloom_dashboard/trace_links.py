@@ -37,7 +37,7 @@ CHOICES: dict[str, dict[str, tuple[str, object]]] = {
     "feedback": {"down": ("feedback", "DOWN"), "up": ("feedback", "UP")},
 }
 TIMES = {"since": "start", "until": "end"}
-PARAMETERS = (*TEXTS, *CHOICES, *TIMES, "judge", "label", "slower", "ids")
+PARAMETERS = (*TEXTS, *CHOICES, *TIMES, "verdict", "slower", "ids")
 
 
 def traces_url(**where: Any) -> str:
@@ -56,7 +56,8 @@ def parameters_of(where: Mapping[str, Any]) -> dict[str, str]:
     given = {field: value for field, value in where.items() if value is not None}
     found = {name: given.pop(field) or url.NOT_SET for name, field in TEXTS.items() if field in given}
     found |= {name: _written(given.pop(field)) for name, field in TIMES.items() if field in given}
-    found |= given.pop("verdict", {})
+    if "verdict" in given:
+        found["verdict"] = "{judge}:{label}".format_map(given.pop("verdict"))
     if "traceIds" in given:
         found["ids"] = ",".join(given.pop("traceIds"))
     if "minLatencyMs" in given:
@@ -73,8 +74,9 @@ def filter_of(parameters: Mapping[str, str | None]) -> dict[str, Any]:
     }
     where |= dict(choices[given[name]] for name, choices in CHOICES.items() if given.get(name) in choices)
     where |= {field: _moment(given[name]) for name, field in TIMES.items() if name in given}
-    if "judge" in given and "label" in given:
-        where["verdict"] = {"judge": given["judge"], "label": given["label"]}
+    if "verdict" in given:
+        judge, _, label = given["verdict"].partition(":")
+        where["verdict"] = {"judge": judge, "label": label}
     if "ids" in given:
         where["traceIds"] = re.findall(r"[^\s,]+", given["ids"])
     if "slower" in given:

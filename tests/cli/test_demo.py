@@ -31,4 +31,4 @@ def test_the_bad_prompt_change_is_found_and_nothing_else(full_platform):
     assert {change["app"] for change in data["changes"]["nodes"]} == {"support-chat", "docs-assistant", "hr-helpdesk"}
     assert {row["app"] for row in data["regressions"]} == {"support-chat"}
     assert {row["metric"] for row in data["regressions"]} >= {"refusal", "latency"}
-    assert data["unhappiness"][0] == {"app": "support-chat", "promptVersion": "v4"}
+    assert data["unhappiness"][0] == {"app": "support-chat", "promptVersion": "2"}

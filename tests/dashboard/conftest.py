@@ -1,7 +1,12 @@
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.browser import chromium, visit
+from tests.support.dashboard import ANSWER, MARKUP, QUESTION
 from tests.support.identity import IdentityProvider
+from tests.support.otlp import chat_span, span, trace_request
 from tests.support.platform import Platform
 
 
@@ -30,3 +35,26 @@ def browser():
 def page(browser, platform):
     with visit(browser, platform.connection["dashboard_url"]) as tab:
         yield tab
+
+
+@pytest.fixture(scope="package")
+def world(platform):
+    """Three projects, and the one model run that they share."""
+    shop, unpriced, hostile = (platform.new_project() for _ in range(3))
+
+    def turn(hours_ago, millions, prompt):
+        start = datetime.now(UTC) - timedelta(hours=hours_ago)
+        root = span("answer", {"gen_ai.conversation.id": f"chat-{hours_ago // 24}"}, start=start)
+        tokens = {"input_tokens": millions * 1_000_000, "output_tokens": 0}  # at $0.15 a million
+        return [root, chat_span(parent=root, start=start, prompt=prompt, answer=ANSWER, **tokens)]
+
+    latest = turn(1, 20, QUESTION)
+    shop.send(trace_request([*latest, *turn(2, 10, "hello there"), *turn(9 * 24, 20, "long ago")], app="helpdesk"))
+    shop.post("/v1/traces", b"not a request")
+    unpriced.send(trace_request([chat_span(provider="vllm", model="own-8b", input_tokens=2_000_000)], app="router"))
+    marked = chat_span(name=MARKUP, model=MARKUP, prompt=MARKUP, answer=MARKUP, error=MARKUP, attributes={"x": MARKUP})
+    answered = chat_span(prompt=MARKUP, answer=MARKUP, attributes={"gen_ai.conversation.id": MARKUP})
+    hostile.send(trace_request([marked, chat_span(), answered], app=MARKUP))
+    platform.run("refresh")
+    ids = {"trace_id": latest[0].trace_id.hex(), "marked": f"trace={marked.trace_id.hex()}&span={marked.span_id.hex()}"}
+    return SimpleNamespace(shop=shop, unpriced=unpriced, hostile=hostile, answered=answered.trace_id.hex(), **ids)

@@ -2,19 +2,15 @@ import os
 import re
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 
-import pytest
 from playwright.sync_api import expect
 
 from spanloom_core.access import Role
 from tests.support.browser import settle, sign_in
-from tests.support.otlp import chat_span, span, trace_request
+from tests.support.dashboard import ANSWER, QUESTION, cells, is_only_text, table
+from tests.support.otlp import span, trace_request
 from tests.support.warehouse import eventually
 
-MARKUP = "![a](/planted) <img src=/planted> [b](/planted) **c** <b>d</b> www.example.com :red[e]"
-QUESTION, ANSWER = "where is my parcel?", "it left the depot today"
 STOCK_APP = """
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import Resource
@@ -32,36 +28,6 @@ attributes = {
 provider.get_tracer("app").start_span("chat", attributes=attributes).end()
 provider.shutdown()
 """
-
-
-@pytest.fixture(scope="module")
-def world(platform):
-    """Three projects, and the one model run that they share."""
-    shop, unpriced, hostile = (platform.new_project() for _ in range(3))
-
-    def turn(hours_ago, millions, prompt):
-        start = datetime.now(UTC) - timedelta(hours=hours_ago)
-        root = span("answer", {"gen_ai.conversation.id": f"chat-{hours_ago // 24}"}, start=start)
-        tokens = {"input_tokens": millions * 1_000_000, "output_tokens": 0}  # at $0.15 a million
-        return [root, chat_span(parent=root, start=start, prompt=prompt, answer=ANSWER, **tokens)]
-
-    latest = turn(1, 20, QUESTION)
-    shop.send(trace_request([*latest, *turn(2, 10, "hello there"), *turn(9 * 24, 20, "long ago")], app="helpdesk"))
-    shop.post("/v1/traces", b"not a request")
-    unpriced.send(trace_request([chat_span(provider="vllm", model="own-8b", input_tokens=2_000_000)], app="router"))
-    marked = chat_span(name=MARKUP, model=MARKUP, prompt=MARKUP, answer=MARKUP, error=MARKUP, attributes={"x": MARKUP})
-    hostile.send(trace_request([marked, chat_span()], app=MARKUP))
-    platform.run("refresh")
-    ids = {"trace_id": latest[0].trace_id.hex(), "marked": f"trace={marked.trace_id.hex()}&span={marked.span_id.hex()}"}
-    return SimpleNamespace(shop=shop, unpriced=unpriced, hostile=hostile, **ids)
-
-
-def table(page, name):
-    return page.get_by_role("table", name=name, exact=True)
-
-
-def cells(page, name):
-    return table(page, name).locator("tbody tr").first.get_by_role("cell")
 
 
 def test_an_app_with_the_stock_exporter_appears_with_its_cost(platform, page):
@@ -141,19 +107,13 @@ def test_markup_from_a_trace_stays_text(world, page):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
 
-    def is_only_text(last_drawn):
-        expect(last_drawn).to_contain_text("<img src=/planted>")
-        settle(page)
-        main = page.get_by_test_id("stMain")
-        expect(main.locator("img, b, strong, a[href='/planted'], a[href*='//www.example']")).to_have_count(0)
-
     sign_in(page, world.hostile.key)
     expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text("![a](/planted)")
-    is_only_text(table(page, "Cost by model"))
+    is_only_text(page, table(page, "Cost by model"))
     page.get_by_role("link", name="Traces").click()
-    is_only_text(table(page, "Traces"))
+    is_only_text(page, table(page, "Traces"))
     page.goto(f"/traces?{world.marked}")
-    is_only_text(page.get_by_test_id("stChatMessage").last)
+    is_only_text(page, page.get_by_test_id("stChatMessage").last)
     assert not [url for url in asked if url.endswith("/planted")]
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import httpx
 import msgspec
 
+from spanloom import Client
 from spanloom_cli.demo.conversation import Json, Player, key_values
 from spanloom_cli.demo.script import App, load_apps
 from spanloom_core.access import Role
@@ -48,10 +50,16 @@ def load_demo(stores: Stores) -> int:
 
 def build_demo(settings: Settings) -> None:
     """So that the first page has its answers at once. A stage that fails opens an incident, and is tried again."""
+    from spanloom_cli.demo.examples import add_examples
     from spanloom_evaluation.stages import STAGES, run_stages
 
+    stores = Stores(settings)
     run_models(settings)
-    list(run_stages(Stores(settings), {stage.name for stage in STAGES} - {"verdicts"}))  # judges may take minutes
+    key = own_key(stores.control, settings, "demo-examples", DEMO_PROJECT, Role.DEVELOPER)
+    with Client(settings.url, key) as client, ThreadPoolExecutor(1) as meanwhile:
+        examples = meanwhile.submit(add_examples, client)
+        list(run_stages(stores, {stage.name for stage in STAGES} - {"verdicts"}))  # judges may take minutes
+        examples.result()
 
 
 def _traffic(app: App, hours: range, first_loaded: int) -> list[Json]:

@@ -1,14 +1,31 @@
-"""Traces: the list, or the one that the URL names."""
+"""Traces: a list of traces or conversations, or the one that the URL names."""
 
 from __future__ import annotations
 
-from spanloom_dashboard import url
+import streamlit as st
+
+from spanloom_dashboard import heading, notices, url
+from spanloom_dashboard.views.traces.conversations import conversation_list, open_conversation
 from spanloom_dashboard.views.traces.listing import trace_list
 from spanloom_dashboard.views.traces.trace import open_trace
+
+LISTS = {"traces": trace_list, "conversations": conversation_list}
 
 
 def page() -> None:
     if trace_id := (url.get("trace") or "").strip():
         open_trace(trace_id)
+    elif conversation_id := url.get("chat"):
+        open_conversation(conversation_id)
     else:
-        trace_list()
+        period = heading.title_and_period("Traces")
+        notices.show_done()
+        view = st.segmented_control(
+            "List",
+            list(LISTS),
+            format_func=str.capitalize,
+            required=True,
+            label_visibility="collapsed",
+            **url.mirrored("view", "traces", LISTS),
+        )
+        LISTS[view](period)

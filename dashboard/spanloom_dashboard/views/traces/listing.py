@@ -4,44 +4,53 @@ from __future__ import annotations
 
 import streamlit as st
 
-from spanloom_dashboard import data, formats, heading, notices, tables, url
+from spanloom_dashboard import content, formats, layout, notices, tables, url
 from spanloom_dashboard.loaders import figures, traces
 from spanloom_dashboard.loaders.traces import Json
+from spanloom_dashboard.periods import Period
 from spanloom_dashboard.views import cells
-from spanloom_dashboard.views.traces import filters
+from spanloom_dashboard.views.traces import filters, keeping
 
-PREVIEW_LENGTH = 110
 THUMBS = {"UP": "thumbs up", "DOWN": "thumbs down"}
 
 
-def trace_list() -> None:
-    period = heading.title_and_period("Traces")
+def trace_list(period: Period) -> None:
     as_of = figures.modelled_until()
-    where = filters.ask(figures.names(period, as_of))
-    found = traces.page(where | {"start": period.start, "end": period.end}, url.get("after"))
+    where = filters.ask(figures.names(period, as_of) | traces.evaluators(period, as_of))
+    found = traces.page(within(period, where), url.get("after"))
     if found["nodes"]:
         trace_table("Traces", found["nodes"])
-        _pager(found["pageInfo"])
-    elif where or url.get("after"):
-        st.info("No trace in this period matches. One that has only just arrived is listed after the next model run.")
+        with st.container(horizontal=True):
+            layout.pager(found["pageInfo"])
+            keeping.buttons([trace["id"] for trace in found["nodes"]])
+    else:
+        explain_empty("trace", bool(where), as_of)
+    st.caption(notices.freshness(as_of))
+
+
+def within(period: Period, where: Json) -> Json:
+    return where if where.keys() & {"start", "end", "traceIds"} else where | {"start": period.start, "end": period.end}
+
+
+def explain_empty(noun: str, is_filtered: bool, as_of: str | None) -> None:
+    if is_filtered or url.get("after"):
+        st.info(f"No {noun} in this period matches. One that has only just arrived is listed after the next model run.")
         st.button("Clear filters", on_click=filters.clear)
     elif figures.has_history(as_of):
-        st.info("No traces in this period. Choose a longer one.")
+        st.info(f"No {noun}s in this period. Choose a longer one.")
     elif figures.live(minutes=15)["apps"]:
         st.info("Spans are arriving. Their traces are listed after the next model run, and open by id at once.")
     else:
         notices.how_to_send()
-    st.caption(notices.freshness(as_of))
 
 
 def trace_table(name: str, listed: list[Json], current: str | None = None) -> None:
-    may_read = data.role() != "VIEWER"
-    kept = filters.in_url()
+    may_read = layout.may_work()
     rows = [
         {
             "Started (UTC)": tables.Cell(formats.moment(trace["startTime"]), note="this turn")
             if trace["id"] == current
-            else tables.Cell(formats.moment(trace["startTime"]), url.to("traces", **kept, trace=trace["id"])),
+            else link_to(trace),
             "App": trace["app"],
             **(_previews(trace) if may_read else {"Name": trace["name"]}),
             "Outcome": outcome(trace),
@@ -53,6 +62,10 @@ def trace_table(name: str, listed: list[Json], current: str | None = None) -> No
     tables.table(name, rows, words=["App", "Name", "Outcome"], prose=["Input", "Output"])
     if not may_read:
         st.caption("Text is hidden from viewers.")
+
+
+def link_to(trace: Json) -> tables.Cell:
+    return tables.Cell(formats.moment(trace["startTime"]), url.to("traces", **filters.in_url(), trace=trace["id"]))
 
 
 def outcome(trace: Json) -> tables.Cell:
@@ -68,21 +81,6 @@ def outcome(trace: Json) -> tables.Cell:
 
 def _previews(trace: Json) -> dict[str, tables.Cell | str | None]:
     return {
-        "Input": _start(trace["inputPreview"]) or tables.Cell(trace["name"], note="no preview", tone="faint"),
-        "Output": _start(trace["outputPreview"]),
+        "Input": content.excerpt(trace["inputPreview"]) or tables.Cell(trace["name"], note="no preview", tone="faint"),
+        "Output": content.excerpt(trace["outputPreview"]),
     }
-
-
-def _start(preview: str | None) -> str:
-    line = " ".join((preview or "").split())
-    return line if len(line) <= PREVIEW_LENGTH else line[:PREVIEW_LENGTH].rstrip() + "…"
-
-
-def _pager(page: Json) -> None:
-    after = url.get("after")
-    came_from = st.session_state.setdefault("trace_pages", {})  # by cursor, the cursor of the page before
-    came_from[page["endCursor"]] = after
-    with st.container(horizontal=True):
-        back = "Newer" if after in came_from or after is None else "Newest"
-        st.button(back, disabled=after is None, on_click=url.put, kwargs={"after": came_from.get(after)})
-        st.button("Older", disabled=not page["hasNextPage"], on_click=url.put, kwargs={"after": page["endCursor"]})

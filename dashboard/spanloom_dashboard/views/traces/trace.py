@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import streamlit as st
 
-from spanloom_dashboard import data, formats, tables, url
+from spanloom_dashboard import data, formats, layout, tables, url
 from spanloom_dashboard.loaders import traces
 from spanloom_dashboard.loaders.traces import Json
 from spanloom_dashboard.span_tree import Branch, span_tree
 from spanloom_dashboard.text import plain
+from spanloom_dashboard.trace_links import traces_url
 from spanloom_dashboard.views import cells
+from spanloom_dashboard.views.traces import keeping
+from spanloom_dashboard.views.traces.conversations import conversation_url
 from spanloom_dashboard.views.traces.listing import outcome, trace_table
+from spanloom_dashboard.views.traces.scores import scores
 from spanloom_dashboard.views.traces.span import span_details
 from spanloom_dashboard.views.traces.timeline import PAGE_SIZE, timeline
 
-MAX_TURNS = 50
-
 
 def open_trace(trace_id: str) -> None:
-    with st.container(horizontal=True):
-        st.button("Back to the list", on_click=url.put, kwargs={"trace": None, "span": None, "spans": None})
-        st.button("Refresh", on_click=data.forget)
+    layout.back("Back to the conversation" if url.get("chat") else "Back to the list", "trace", "span", "spans")
     trace = traces.trace(trace_id, whole=url.get("spans") == "all")
     if trace is None:
         st.warning(
@@ -31,6 +31,7 @@ def open_trace(trace_id: str) -> None:
     _summary(trace)
     tree = span_tree(trace["spans"])
     chosen = _chosen(tree)
+    text = traces.text(trace["id"], chosen.span["id"])
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.subheader(formats.counted(trace["spanCount"], "span"), anchor=False)
@@ -39,26 +40,29 @@ def open_trace(trace_id: str) -> None:
                 st.caption(f"These are the earliest {formats.count(len(tree))}.")
                 st.button("Load all", on_click=url.put, kwargs={"spans": "all"})
         timeline(trace["id"], tree, chosen)
+        scores(text["evaluations"] if text else [])
     with right:
-        if span := traces.span(trace["id"], chosen.span["id"]):
-            span_details(span, chosen)
+        if text and text["span"]:
+            span_details(text["span"], chosen)
     if trace["conversationId"]:
         _conversation(trace)
 
 
 def _summary(trace: Json) -> None:
-    st.title(plain(trace["name"]) or "Trace", anchor=False)
+    with layout.title(trace["name"] or "Trace"):
+        keeping.buttons([trace["id"]])
+        st.button("Refresh", on_click=data.forget)
     usage = trace["usage"]
     tables.facts(
         {
-            "App": cells.traces_link(trace["app"], app=trace["app"]),
+            "App": tables.Cell(trace["app"], traces_url(app=trace["app"])),
             "Started (UTC)": formats.moment(trace["startTime"]),
             "Outcome": outcome(trace),
             "Latency": formats.duration(trace["latencyMs"]),
             "Cost": cells.cost(usage),
             "Model calls": formats.count(usage["llmCalls"]),
             "Tokens": f"{formats.count(usage['inputTokens'])} in, {formats.count(usage['outputTokens'])} out",
-            "Prompt version": trace["promptVersion"],
+            "Prompt": " ".join(filter(None, (trace["promptName"], trace["promptVersion"]))),
             "Environment": trace["environment"],
             "Team": trace["team"],
             "Customer": trace["customer"],
@@ -81,11 +85,8 @@ def _chosen(tree: list[Branch]) -> Branch:
 
 
 def _conversation(trace: Json) -> None:
-    found = traces.page({"conversationId": trace["conversationId"]}, size=MAX_TURNS)
-    if any(turn["id"] != trace["id"] for turn in found["nodes"]):
+    found = traces.conversation(trace["conversationId"])
+    if found and found["turnCount"] > 1:
         st.subheader("Conversation", anchor=False)
-        trace_table("Conversation", found["nodes"][::-1], current=trace["id"])
-    if found["pageInfo"]["hasNextPage"]:
-        tables.link(
-            f"These are the last {MAX_TURNS} turns. List more", url.to("traces", conversation=trace["conversationId"])
-        )
+        trace_table("Conversation", found["turns"]["nodes"], current=trace["id"])
+        tables.link(f"Read all {found['turnCount']:,} turns as a chat", conversation_url(found["id"]))

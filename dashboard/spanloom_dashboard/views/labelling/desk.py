@@ -1,0 +1,133 @@
+"""One trace at a time. It asks the API for nobody's label but the visitor's own."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from spanloom_dashboard import content, data, formats, tables, url
+from spanloom_dashboard.loaders import queues
+from spanloom_dashboard.loaders.queues import Json
+from spanloom_dashboard.text import plain
+
+SHORTCUTS = "1234567890"  # a queue has up to ten labels
+
+
+def desk(queue: Json) -> None:
+    earlier = url.get("item")
+    item = queues.item(earlier) if earlier else queues.next_item(queue["id"])
+    _progress(queue["progress"])
+    if item is None:
+        _nothing_left(queue)
+    elif item["queue"] != queue["id"]:
+        st.warning("That trace is not in this queue.")
+    else:
+        trace, answer = st.columns([3, 2], gap="large")
+        with answer.container(key="answer"):
+            _ask(queue, item)
+        with trace:
+            _show(item["text"])
+
+
+def _progress(progress: Json) -> None:
+    answered = progress["labelledByMe"] + progress["skippedByMe"]
+    skipped = f" and skipped {formats.count(progress['skippedByMe'])}" if progress["skippedByMe"] else ""
+    st.progress(
+        answered / (answered + progress["leftForMe"] or 1),
+        f"You have labelled {formats.count(progress['labelledByMe'])}{skipped}, with "
+        f"{formats.count(progress['leftForMe'])} left. Traces with both labels: "
+        f"{formats.count(progress['labelledTwice'])} of {formats.count(progress['traces'])}.",
+    )
+
+
+def _nothing_left(queue: Json) -> None:
+    progress = queue["progress"]
+    if not progress["traces"]:
+        st.info("This queue is empty. Open a trace, or filter the list, and choose **Add to a queue**.")
+        tables.link("Go to the traces", url.to("traces"))
+    elif progress["labelledTwice"] < progress["traces"]:
+        st.success("Nothing is left for you. Send this page's address to a colleague: each trace needs two people.")
+    else:
+        st.success("Every trace has both labels. Close the queue to see the report.")
+    if _has_answered(queue):
+        st.button("Back", shortcut="Left", on_click=_go_back, args=(queue["id"], None))
+
+
+def _ask(queue: Json, item: Json) -> None:
+    """Every key names the item, so that a late second click cannot label the next trace unseen."""
+    mine, key = item["myAnswer"] or {}, item["id"]
+    with st.form(f"answer_{key}", enter_to_submit=False):
+        st.markdown(f"**{plain(queue['question'])}**")
+        if mine:
+            said = "skipped this one" if mine["skipped"] else f"labelled this one **{plain(mine['label'])}**"
+            st.caption(f"You {said}. Another answer takes its place.")
+        for shortcut, choice in zip(SHORTCUTS, queue["choices"], strict=False):
+            with st.container(gap="xxsmall"):
+                st.form_submit_button(
+                    plain(choice["label"]),
+                    key=f"label_{key}_{shortcut}",
+                    type="primary" if choice["label"] == mine.get("label") else "secondary",
+                    shortcut=shortcut,
+                    width="stretch",
+                    disabled=item["text"] is None,
+                    on_click=_label,
+                    args=(key, choice["label"], mine.get("comment") or ""),
+                )
+                if choice["meaning"]:
+                    st.caption(plain(choice["meaning"]))
+        st.text_input(
+            "Comment", mine.get("comment") or "", placeholder="Optional; saved with your label", key=f"note_{key}"
+        )
+        with st.container(horizontal=True, horizontal_alignment="distribute"):
+            st.form_submit_button(
+                "Back",
+                key=f"back_{key}",
+                shortcut="Left",
+                disabled=not _has_answered(queue),
+                on_click=_go_back,
+                args=(queue["id"], key),
+            )
+            if mine:
+                st.form_submit_button("Keep, and go on", shortcut="Right", on_click=url.put, kwargs={"item": None})
+            else:
+                st.form_submit_button("Skip", key=f"skip_{key}", shortcut="S", on_click=_skip, args=(key,))
+
+
+def _show(text: Json | None) -> None:
+    if text is None:
+        st.info("The text of this trace has been erased or has expired.")
+        return
+    if text["instructions"]:
+        with st.expander("The app's instructions"):
+            content.text(text["instructions"])
+    content.chat(text["history"], "history", remark="earlier")
+    if text["question"]:
+        content.message({"role": "user", "content": text["question"]})
+    content.documents(text["documents"])
+    for call in text["toolCalls"]:
+        with st.container(border=True, gap="xsmall"):
+            content.value(f"Calls {call['name']}", call["arguments"] or "{}")
+            content.value("Failed with" if call["failed"] else "Result", call["result"])
+    with st.container(key="judged"):
+        content.message({"role": "assistant", "content": text["answer"]}, remark="the answer to label")
+
+
+def _has_answered(queue: Json) -> bool:
+    return bool(queue["progress"]["labelledByMe"] or queue["progress"]["skippedByMe"])
+
+
+def _label(item_id: str, label: str, earlier_comment: str) -> None:
+    comment = st.session_state.get(f"note_{item_id}", earlier_comment).strip()
+    if data.change(queues.LABEL, id=item_id, label=label, comment=None if comment == earlier_comment else comment):
+        url.put(item=None)
+
+
+def _skip(item_id: str) -> None:
+    if data.change(queues.SKIP, id=item_id):
+        url.put(item=None)
+
+
+def _go_back(queue_id: str, item_id: str | None) -> None:
+    answered = queues.answered(queue_id)
+    before = answered[answered.index(item_id) + 1 :] if item_id in answered else answered
+    if before:
+        url.put(item=before[0])

@@ -1,0 +1,67 @@
+"""A calibration report, with the fields of `loaders.queues.REPORT`. It has no widget, so a page may draw several."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from spanloom_dashboard import formats, tables
+from spanloom_dashboard.loaders.queues import Json
+from spanloom_dashboard.text import plain
+
+VERDICTS = {"USABLE": "Usable", "FIX_THE_RUBRIC": "Fix the rubric", "TOO_FEW_LABELS": "Too few labels"}
+
+
+def calibration_report(report: Json) -> None:
+    say = {"USABLE": st.success, "FIX_THE_RUBRIC": st.error}.get(report["verdict"], st.info)
+    say(f"**{VERDICTS[report['verdict']]}.** {plain(report['reason'])}")
+    if report["takeover"]:
+        st.caption(plain(report["takeover"]["reason"]))
+    if not report["humanHuman"]["items"]:
+        return
+    people, judge = st.columns(2, gap="large")
+    with people:
+        _agreement("Between people", report["humanHuman"], "First labeller", "Second")
+    if report["judgeHuman"] and report["judgeHuman"]["items"]:
+        with judge:
+            _agreement("Between the judge and people", report["judgeHuman"], "Judge", "People")
+    bias, errors = report["lengthBias"], report["errorRate"]
+    tables.facts(
+        {
+            "Judge's lean towards long answers": bias and _with_interval(f"{bias['effect']:+.2f}", bias, "+.2f"),
+            "Judge gave no verdict": errors and _with_interval(formats.percent(errors["mean"]), errors, ".1%"),
+            "Traces added by hand": formats.count(report["addedByHand"]) if report["addedByHand"] else None,
+        }
+    )
+    st.caption("Kappa is agreement beyond chance: 0 is none and 1 is perfect. Intervals are at 95%.")
+
+
+def _agreement(title: str, agreement: Json, in_rows: str, in_columns: str) -> None:
+    kappa, labels = agreement["kappa"], agreement["labels"]
+    st.markdown(f"**{title}**")
+    tables.facts(
+        {
+            "Kappa": "Unknown: one label only" if kappa is None else _with_interval(f"{kappa:.2f}", agreement, ".2f"),
+            "Agree": formats.percent(agreement["observed"]),
+            "Traces": formats.count(agreement["items"]),
+        }
+    )
+    rows: list[tables.Row] = [
+        {
+            in_rows: tables.Cell(label),
+            **{
+                f"{in_columns}: {other}": _count(number, agrees=other == label)
+                for other, number in zip(labels, counts, strict=True)
+            },
+        }
+        for label, counts in zip(labels, agreement["confusion"], strict=True)
+    ]
+    tables.table(title, rows)
+
+
+def _count(number: int, agrees: bool) -> tables.Cell:
+    return tables.Cell(formats.count(number), tone="faint" if not number else "good" if agrees else "bad")
+
+
+def _with_interval(estimate: str, interval: Json, style: str) -> tables.Cell:
+    low, high = interval["low"], interval["high"]
+    return tables.Cell(estimate, note="" if low is None else f"{low:{style}} to {high:{style}}")
