@@ -206,7 +206,7 @@ class JudgeVersion:
     took_over_at: datetime | None = strawberry.field(description="When it last became the active version.")
     waiting: int = strawberry.field(description="Sampled traces that its last run left for later.")
     coverage: float | None = strawberry.field(description="The share of the newest sample that it has reached.")
-    last_error: str | None = strawberry.field(description="Why it has paused; null if it works.")
+    last_error: str | None = strawberry.field(description="Why it gets no verdicts; null if it works.")
     family_warning: str | None = strawberry.field(description="Set if it grades models of its own family.")
 
 

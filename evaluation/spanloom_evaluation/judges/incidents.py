@@ -49,7 +49,7 @@ def report_fault(stores: Stores, version: JudgeVersion, fault: Verdict | None) -
         resolve_incident(stores.control, condition)
     else:
         title = f"The judge {version.name} of project {version.project} gets no verdicts"
-        detail = f"{fault.explanation} Its traces wait, and it tries again. `spanloom judges try` tests it at once."
+        detail = f"{fault.explanation} It keeps trying. `spanloom judges try` tests it at once."
         open_incident(stores.control, condition, title, detail, _link(stores))
 
 

@@ -90,6 +90,7 @@ class Judge:
         pinned = msgspec.json.encode([prompts.WORDING, self.rubric, model, self.parameters])
         self.version = hashlib.sha256(pinned).hexdigest()[:12]
         self.meter: Meter = lambda request, attempt: attempt()
+        self.attempts = ATTEMPTS  # of which a time-out uses two
         self._refused_options: frozenset[str] = frozenset()
 
     def applies_to(self, interaction: Interaction) -> bool:
@@ -156,7 +157,7 @@ def with_retries(attempt: Callable[[], Result]) -> Result:
             wait = error.retry_after
             if wait is None:
                 wait = FIRST_WAIT_SECONDS * 2 ** (failures - 1) * random.uniform(0.5, 1)
-            if error.kind not in PASSING or failures >= ATTEMPTS or wait > LONGEST_WAIT_SECONDS:
+            if error.kind not in PASSING or failures >= self.attempts or wait > LONGEST_WAIT_SECONDS:
                 raise
             time.sleep(wait)
 

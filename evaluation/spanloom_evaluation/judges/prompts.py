@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -119,7 +120,7 @@ def _texts(interaction: Interaction, part: Part) -> list[str]:
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
+    return value if isinstance(value, str) else json.dumps(msgspec.to_builtins(value, enc_hook=str), ensure_ascii=False)
 
 
 def _within(texts: list[str], limit: int) -> list[str]:
@@ -139,4 +140,5 @@ def _cut(text: str, limit: int) -> str:
 
 
 def _fenced(tag: str, text: str) -> str:
+    text = text.encode(errors="replace").decode()  # half an emoji cannot be sent
     return f"<{tag}>\n{TURN_MARKER.sub('&#91;', html.escape(text, quote=False))}\n</{tag}>\n"

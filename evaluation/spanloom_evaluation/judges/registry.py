@@ -51,7 +51,7 @@ class JudgeVersion:
     due_at: datetime | None
     waiting: int  # sampled traces that its last run left
     coverage: float | None  # the share of the newest sample that its last run reached
-    last_error: str | None  # why it has paused
+    last_error: str | None  # why it gets no verdicts
     sealed: bytes
 
 

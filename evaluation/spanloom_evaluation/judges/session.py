@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,18 +23,20 @@ from spanloom_evaluation.traces.reader import each_interaction
 
 TASKS_AT_ONCE = 256
 TRIALS = 2
+ATTEMPTS = 2  # in each trial: fewer than usual, as a trace can wait for the next run and the models cannot
 
 Task = tuple[JudgeVersion, bytes]
 
 
 class Session:
     def __init__(self, stores: Stores, project: Project, seconds: float, *, paced: bool) -> None:
-        self.judged: dict[str, set[bytes]] = defaultdict(set)  # each of these is by version
+        self.judged: dict[str, dict[bytes, Verdict]] = defaultdict(dict)  # each of these is by version
         self.skipped: dict[str, set[bytes]] = defaultdict(set)
         self.faults: dict[str, Verdict] = {}  # of the provider or the set-up, and not of any trace
         self.refusals: dict[str, BudgetError] = {}
         self._stores, self._project, self._paced = stores, project, paced
         self._judges: dict[str, Judge] = {}
+        self._noting = threading.Lock()
         self._deadline = time.monotonic() + seconds
 
     def run(self, tasks: Sequence[Task]) -> None:
@@ -97,12 +100,14 @@ class Session:
 
     def _store(self, judged: Sequence[tuple[Case, Verdict]]) -> None:
         store_verdicts(self._stores, self._project.name, judged)
-        for case, _ in judged:
-            self.judged[case.key.version].add(case.trace.trace_id)
+        with self._noting:
+            for case, verdict in judged:
+                self.judged[case.key.version][case.trace.trace_id] = verdict
 
     def _judge_of(self, version: JudgeVersion) -> Judge:
         if version.version not in self._judges:
             judge = self._judges[version.version] = judge_of(self._stores, version)
+            judge.attempts = ATTEMPTS
             judge.meter = BudgetMeter(self._stores.control, version.project, version.name, judge, paced=self._paced)
         return self._judges[version.version]
 

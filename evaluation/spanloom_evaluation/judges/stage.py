@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy import select
 
+from spanloom_core.control.projects import get_project
 from spanloom_core.control.tables import now
 from spanloom_core.stores import Stores
 from spanloom_evaluation.judges.incidents import report_budget, report_fault, resolve_past_budgets
 from spanloom_evaluation.judges.registry import JudgeVersion, State, list_versions
 from spanloom_evaluation.judges.session import Session, judging
 from spanloom_evaluation.judges.tables import versions
-from spanloom_evaluation.sampling.weights import Waiting, waiting_traces, weigh
+from spanloom_evaluation.sampling.weights import Waiting, oldest_start, waiting_traces, weigh
 
 MOST_IN_A_RUN = 20_000  # traces of one version
+TELLING_ERRORS = 5  # in a run with no verdict, they point to the judge rather than the traces
 PAUSE = timedelta(minutes=5)
 RATE_LIMIT_PAUSE_SECONDS = 60  # unless the provider names one
 LONGEST_PAUSE_SECONDS = 3_600
@@ -45,7 +48,12 @@ def _due_projects(stores: Stores) -> list[str]:
 def _judge_project(stores: Stores, project: str, seconds: float) -> None:
     with judging(stores, project, seconds, paced=True) as session:
         active = list_versions(stores.control, [project], State.ACTIVE)
-        due = [version for version in active if version.due_at and version.due_at <= now()]
+        oldest = oldest_start(get_project(stores.control, project).settings)
+        due = [
+            replace(version, covers_from=max(version.covers_from or oldest, oldest))
+            for version in active
+            if version.due_at and version.due_at <= now()
+        ]
         queues = [(version, *waiting_traces(stores.warehouse, version, MOST_IN_A_RUN + 1)) for version in due]
         # In one order of priority, so that the judges share the budget and each reaches the same coverage.
         tasks = [(each, version) for version, queue, _ in queues for each in queue[:MOST_IN_A_RUN]]
@@ -55,7 +63,8 @@ def _judge_project(stores: Stores, project: str, seconds: float) -> None:
 
 
 def _conclude(stores: Stores, session: Session, version: JudgeVersion, queue: list[Waiting], total: int) -> None:
-    done = session.judged[version.version] | session.skipped[version.version]
+    judged = session.judged[version.version]
+    done = judged.keys() | session.skipped[version.version]
     waiting = total - len(done)
     fault, refusal = session.faults.get(version.version), session.refusals.get(version.version)
     status: dict[str, object] = {"waiting": waiting, "due_at": now() if waiting else None}
@@ -69,9 +78,13 @@ def _conclude(stores: Stores, session: Session, version: JudgeVersion, queue: li
     elif refusal:
         status["due_at"] = now() + PAUSE
         report_budget(stores, version.project, refusal, waiting)
-    if fault or session.judged[version.version]:
+    errors = [verdict for verdict in judged.values() if verdict.error]
+    if len(errors) < len(judged):
         status["last_error"] = fault.explanation if fault else None
-        report_fault(stores, version, None if session.judged[version.version] else fault)
+        report_fault(stores, version, None)
+    elif failure := fault or (errors[0] if len(errors) >= TELLING_ERRORS else None):
+        status["last_error"] = failure.explanation
+        report_fault(stores, version, failure)
     # If it was given a new key or woken meanwhile, that stands.
     unchanged = versions.update().filter_by(project=version.project, version=version.version, due_at=version.due_at)
     with stores.control.begin() as connection:

@@ -15,9 +15,9 @@ from spanloom_evaluation.judges.registry import wake_judges
 from spanloom_evaluation.judges.tables import versions
 from spanloom_evaluation.sampling.rules import DECIDE, SURVEY
 from spanloom_evaluation.sampling.tables import progress
+from spanloom_evaluation.sampling.weights import oldest_start
 
 COMPLETE_AFTER = timedelta(minutes=10)  # a root's end, as in the models
-OLDEST_DAYS = 30  # bronze.samples keeps its rows somewhat longer
 NEVER = datetime(1970, 1, 1, tzinfo=UTC)
 FOLDED_UNTIL = """
     SELECT argMax(folded_until, recorded_at) AS until FROM bronze.model_progress WHERE model = 'trace_versions'
@@ -52,11 +52,9 @@ def _sample(stores: Stores, project: Project, covers_from: datetime) -> None:
     [folded] = stores.warehouse.rows(FOLDED_UNTIL)
     if folded["until"] == last["folded_until"] and not (last["due_at"] and last["due_at"] <= now()):
         return
-    # Once a trace's text may be gone, a thumb must change nothing: only those judged before could take the new weight.
-    oldest = now() - timedelta(days=min(settings.text_retention_days, OLDEST_DAYS))
     params = settings.model_dump(include={"sample_rate", "thumbs_down_rate", "new_version_rate"}) | {
         "project": project.name,
-        "covers_from": max(covers_from, oldest),
+        "covers_from": max(covers_from, oldest_start(settings)),
         "scan_from": min(last["folded_until"], last["waiting_since"] or last["folded_until"]),
         "folded_until": last["folded_until"],
         "was_complete": last["complete_until"],

@@ -11,10 +11,12 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from spanloom_core.control.tables import now
+from spanloom_core.project_settings import ProjectSettings
 from spanloom_core.warehouse.client import Warehouse
 from spanloom_evaluation.judges.registry import JudgeVersion
 
 OPEN_FOR = timedelta(days=3)  # then what is still unjudged stays so, and the probabilities are final
+OLDEST_DAYS = 30  # bronze.samples keeps its rows somewhat longer
 OF_VERSION = "project = {project:String} AND version = {version:String}"
 OPEN_SAMPLE = """
     SELECT trace_id, start_time, sampled_at, rate, priority FROM bronze.samples FINAL
@@ -22,7 +24,10 @@ OPEN_SAMPLE = """
         AND start_time >= {covers_from:DateTime64(6, 'UTC')}
 """
 # A late span may have moved a trace's start since it was judged.
-COVERED = f"{OF_VERSION} AND start_time >= {{covers_from:DateTime64(6, 'UTC')}} - INTERVAL 1 DAY"
+COVERED = f"""
+    {OF_VERSION} AND start_time >= {{covers_from:DateTime64(6, 'UTC')}} - INTERVAL 1 DAY
+    AND trace_id IN (SELECT trace_id FROM ({OPEN_SAMPLE}))
+"""
 WAITING = f"""
     SELECT priority, trace_id, count() OVER () AS total FROM ({OPEN_SAMPLE})
     WHERE priority < 1
@@ -56,6 +61,11 @@ WEIGH = f"""
 class Waiting(NamedTuple):
     priority: float
     trace_id: bytes
+
+
+def oldest_start(settings: ProjectSettings) -> datetime:
+    """Older traces keep their weights: their text may be gone, so only those judged before could take new ones."""
+    return now() - timedelta(days=min(settings.text_retention_days, OLDEST_DAYS))
 
 
 def waiting_traces(warehouse: Warehouse, version: JudgeVersion, limit: int) -> tuple[list[Waiting], int]:

@@ -50,7 +50,7 @@ def vote(tenant, spans, up):
 @pytest.fixture(scope="module")
 def world(platform):
     rng = random.Random(6)
-    busy, late, *small = (platform.new_project() for _ in range(8))
+    busy, late, *small = (platform.new_project() for _ in range(10))
     busy.spans = [exchange(rng, "good", ago, model=model) for model, ago in BUSY.items()]
     for number in range(2_400):
         model = rng.choice(list(BUSY))
@@ -208,6 +208,20 @@ def test_a_kill_pays_for_nothing_twice_and_a_trace_that_always_fails_blocks_no_o
     outcomes = Counter((row["score"], row["error"]) for row in judge.counted().values())
     assert outcomes == {(1, ""): 4, (None, "unavailable"): 1, (None, "unreadable"): 1}
     assert Counter(call.answer for call in server.calls).items() >= {(f"good {n}", 1) for n in range(4)}
+
+
+def test_a_judge_that_is_never_readable_opens_an_incident(world, judged, server):
+    judge = judged(world.small.pop())
+    server.script = lambda call: "Hard to say."
+    assert ("labels" in judge.run().last_error, judge.incidents()) == (True, ["judge"])
+
+
+def test_a_run_starts_no_call_once_its_time_is_up(platform, world, judged, server, monkeypatch):
+    judge = judged(world.small.pop())
+    clock = SimpleNamespace(monotonic=lambda: len(server.calls) * platform.settings.judging_seconds * 0.6)
+    monkeypatch.setattr("spanloom_evaluation.judges.session.time", clock)
+    assert [judge.run().waiting for _ in range(3)] == [4, 2, 0]
+    assert [row["inclusion_probability"] for row in judge.counted().values()] == [1] * 6
 
 
 def test_rationales_are_erased_scrubbed_and_expired_as_text_is(platform, world, judged):
