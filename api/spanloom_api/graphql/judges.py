@@ -36,7 +36,8 @@ class JudgeQueries:
         call: Call,
         state: Annotated[types.JudgeState | None, strawberry.argument(description="Only those in it.")] = None,
     ) -> list[types.JudgeVersion]:
-        return _versions(call, *registry.list_versions(call.stores.control, call.scope.projects, state and state.value))
+        wanted = state and registry.State[state.name]
+        return _versions(call, *registry.list_versions(call.stores.control, call.scope.projects, wanted))
 
     @query(Permission.READ_FIGURES, "Each time that a judge's version took over, the oldest first.")
     def judge_switches(self, call: Call) -> list[types.JudgeSwitch]:

@@ -111,8 +111,9 @@ def against_limit(spent: Charge, call: Charge, settings: ProjectSettings) -> tup
 
 
 def spent_on(connection: Connection, project: str, day: date) -> Charge:
-    sums = select(*(func.coalesce(func.sum(spend.c[name]), 0) for name in Charge._fields))
-    return Charge(*map(int, connection.execute(sums.filter_by(project=project, day=day)).one()))
+    sums = select(*(func.sum(spend.c[name]).label(name) for name in Charge._fields))
+    totals = connection.execute(sums.filter_by(project=project, day=day)).mappings().one()
+    return Charge(*(int(totals[name] or 0) for name in Charge._fields))
 
 
 def list_spend(control: Engine, projects: Collection[str], first_day: date, last_day: date) -> list[Spend]:

@@ -140,14 +140,14 @@ class Judge:
         while True:
             attempt = partial(complete, self.model, self.parameters, self.endpoint, request, self._refused_options)
             try:
-                return with_retries(partial(self.meter, request, attempt))
+                return with_retries(partial(self.meter, request, attempt), self.attempts)
             except CallError as error:
                 if not error.refused_option:
                     raise
                 self._refused_options |= {error.refused_option}
 
 
-def with_retries(attempt: Callable[[], Result]) -> Result:
+def with_retries(attempt: Callable[[], Result], attempts: int = ATTEMPTS) -> Result:
     failures = 0
     while True:
         try:
@@ -157,7 +157,7 @@ def with_retries(attempt: Callable[[], Result]) -> Result:
             wait = error.retry_after
             if wait is None:
                 wait = FIRST_WAIT_SECONDS * 2 ** (failures - 1) * random.uniform(0.5, 1)
-            if error.kind not in PASSING or failures >= self.attempts or wait > LONGEST_WAIT_SECONDS:
+            if error.kind not in PASSING or failures >= attempts or wait > LONGEST_WAIT_SECONDS:
                 raise
             time.sleep(wait)
 

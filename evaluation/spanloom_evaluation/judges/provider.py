@@ -143,6 +143,8 @@ def _failure(error: Exception, options: Collection[str]) -> CallError:
         return CallError("too_long")
     if isinstance(error, litellm.ContentPolicyViolationError):
         return CallError("filtered")
+    if "Missing credentials" in str(error):  # OpenAI's client has no key, which LiteLLM takes for a server's fault
+        return CallError("unauthorized")
     if kind := KINDS_BY_STATUS.get(status):
         headers = getattr(error, "litellm_response_headers", None) or {}
         wait = re.fullmatch(r"\d{1,6}(\.\d+)?", headers.get("retry-after", ""))

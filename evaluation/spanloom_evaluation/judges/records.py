@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -101,7 +101,7 @@ def already_judged(stores: Stores, version: JudgeVersion, traces: TraceSet) -> s
     return {row["trace_id"] for row in stores.warehouse.rows(sql, traces.params | {"version": version.version})}
 
 
-def _insert(stores: Stores, table: str, rows: Sequence[dict[str, object]]) -> None:
+def _insert(stores: Stores, table: str, rows: Sequence[Mapping[str, object]]) -> None:
     if rows:
         types = {"trace_id": pa.binary(16), "start_time": pa.timestamp("ns", "UTC"), "score": pa.float64()}
         columns = {name: pa.array([row[name] for row in rows], types.get(name)) for name in rows[0]}

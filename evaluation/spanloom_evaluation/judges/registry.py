@@ -138,7 +138,7 @@ def list_switches(control: Engine, projects: Collection[str]) -> list[Switch]:
     columns = (switches.c[field.name] for field in fields(Switch))
     with control.connect() as connection:
         rows = connection.execute(select(*columns).where(switches.c.project.in_(projects)).order_by(switches.c.id))
-        return [Switch(*row) for row in rows]
+        return [Switch(**row._asdict()) for row in rows]
 
 
 def wake_judges(control: Engine, project: str, *, even_if_paused: bool = False) -> None:

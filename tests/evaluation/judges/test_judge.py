@@ -68,6 +68,12 @@ def test_a_failure_is_an_error_and_never_a_score(server, response, error, calls)
     assert (given.error, given.score, given.label, len(server.calls)) == (error, None, None, calls)
 
 
+def test_a_missing_key_is_not_taken_for_an_outage(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    assert Judge("policy", "openai/judge-1").grade(CASE).error == "unauthorized"
+
+
 def test_a_rate_limit_and_a_time_out_are_tried_again(server):
     server.script = lambda call: Response("Wait", 429) if len(server.calls) == 1 else verdict("supported")
     assert judge_on(server).grade(CASE).score == 1
