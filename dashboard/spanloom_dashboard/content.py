@@ -16,7 +16,7 @@ LONG_TEXT = 3_000  # characters; more get a box that scrolls
 LAST_MESSAGES = 30
 
 
-def excerpt(given: Any, length: int = 110) -> str:
+def excerpt(given: Any, length: int = 80) -> str:
     """The start of any JSON value, on one line."""
     return cut(" ".join(written(given, indent=None).split()), length)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Literal
@@ -23,6 +23,12 @@ class Cell:
     swatch: str | None = None  # the row's colour in a chart
 
 
+@dataclass(frozen=True)
+class DiffLine:
+    kind: Literal["same", "removed", "added", "gap"]
+    pieces: Sequence[tuple[str, bool]]  # each with whether it differs from the other side
+
+
 Row = Mapping[str, Cell | str | None]
 
 
@@ -41,6 +47,14 @@ def facts(named: Row) -> None:
     """Small labelled values in a line. Empty ones are left out."""
     items = (f"<div><dt>{escape(name)}</dt><dd>{_content(value)}</dd></div>" for name, value in named.items() if value)
     st.html(f'<dl class="sl-facts">{"".join(items)}</dl>')
+
+
+def diff(lines: Iterable[DiffLine]) -> None:
+    def words(line: DiffLine) -> str:
+        return "".join(f"<mark>{escape(text)}</mark>" if differs else escape(text) for text, differs in line.pieces)
+
+    drawn = "".join(f'<div class="{line.kind}">{words(line)}</div>' for line in lines)
+    st.html(f'<div class="sl-diff" role="group" aria-label="Changes">{drawn}</div>')
 
 
 def table_html(name: str, rows: Sequence[Row], words: Collection[str], prose: Collection[str]) -> str:

@@ -101,7 +101,7 @@ def test_a_new_version_of_a_prompt_shows_its_diff_and_is_rolled_back(tenant, cli
     page.get_by_role("textbox", name="System").fill("Be brief.")
     page.get_by_text("on it at once").click()
     button(page, "Save").click()
-    expect(page.get_by_test_id("stCode").last).to_contain_text(re.compile(r"-Be warm\..*\+Be brief\.", re.DOTALL))
+    expect(page.get_by_role("group", name="Changes").locator("mark")).to_have_text(["warm", "brief"])
     assert prompts.labels("support")["production"] == 2
     link = table(page, "Versions").get_by_role("link", name="Traces of version 2")
     expect(link).to_have_attribute("href", re.compile("promptName=support&prompt=2"))
@@ -119,10 +119,10 @@ def test_outputs_stand_side_by_side_with_the_worst_first(tenant, client_of, page
     run(client, lambda n: f"It is {2 * n}", "doubles", "before")
     run(client, lambda n: f"It is {2 * n if n < 8 else 'unknown'}", "doubles", "after")
     sign_in(page, tenant.key, "/experiments")
-    expect(cells(page, "Experiments").nth(2)).to_have_text(re.compile(r"0\.50 0\.\d\d to 0\.\d\d"))
+    expect(cells(page, "Experiments").nth(2)).to_have_text(re.compile(r"0\.500 0\.\d+ to 0\.\d+"))
     page.get_by_role("link", name="after").click()
     expect(page.get_by_test_id("stAlertContentError")).to_contain_text("The gate fails it against before")
-    expect(cells(page, "Outputs")).to_contain_text(["8", "16", "It is 16", "It is unknown", "contains 1.00 → 0.00"])
+    expect(cells(page, "Outputs")).to_contain_text(["8", "16", "It is 16", "It is unknown", "contains 1.000 → 0.000"])
 
 
 def test_markup_stays_text_and_a_viewer_receives_none_of_it(platform, world, client_of, page):

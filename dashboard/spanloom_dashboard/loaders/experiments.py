@@ -8,7 +8,7 @@ from spanloom_dashboard import data
 
 Json = dict[str, Any]
 EXPERIMENT = """id name target dataset datasetVersion datasetLabel evaluators { name version } itemCount resultCount
-    errorCount summary { name count mean low high } author createdAt finishedAt"""
+    errorCount summary { name count mean low high } createdAt finishedAt"""
 LIST = f"""query($project: String, $dataset: String, $after: String) {{
     experiments(dataset: $dataset, after: $after, project: $project) {{
         nodes {{ {EXPERIMENT} }} pageInfo {{ hasNextPage endCursor }} }} }}"""

@@ -40,7 +40,7 @@ def page() -> None:
         names = list(dict.fromkeys(each["name"] for experiment in listed for each in experiment["evaluators"]))
         tables.table("Experiments", [_row(each, names[:SCORE_COLUMNS]) for each in listed], words=["Dataset"])
         more = f" for its scores beyond these {SCORE_COLUMNS}, and" if len(names) > SCORE_COLUMNS else ""
-        st.caption(f"Mean scores, with 95% intervals. Open an experiment{more} to compare it with another.")
+        st.caption(f"{measures.HOW_TO_READ} Open an experiment{more} to compare it with another.")
         layout.pager(found["pageInfo"])
     else:
         layout.first_steps(

@@ -31,10 +31,12 @@ def open_experiment(experiment_id: str) -> None:
             "Dataset": dataset_link(experiment),
             "Items": results(experiment),
             **{measures.title(each["name"]): measures.mean(each) for each in experiment["summary"]},
-            "Started (UTC)": tables.Cell(formats.moment(experiment["createdAt"]), note=f"by {experiment['author']}"),
+            "Started (UTC)": formats.moment(experiment["createdAt"]),
         }
     )
-    if not experiment["finishedAt"]:
+    if experiment["finishedAt"]:
+        st.caption(measures.HOW_TO_READ)
+    else:
         st.info("It is still running, or was interrupted. Run it again, and it goes on where it stopped.")
     if baseline:
         gate_verdict(experiments.comparison(baseline["id"], experiment["id"]), baseline["name"])

@@ -10,6 +10,7 @@ from spanloom_dashboard.loaders.prompts import Json
 from spanloom_dashboard.text import plain
 from spanloom_dashboard.trace_links import traces_url
 from spanloom_dashboard.views.prompts import forms
+from spanloom_dashboard.views.prompts.diff import marked_lines
 
 LATEST = "latest"  # it moves by itself
 
@@ -47,7 +48,7 @@ def open_prompt(name: str) -> None:
     if old != number:
         with changes:
             st.subheader(f"Changes from version {old}", anchor=False)
-            st.code(diff, "diff" if len(diff) < 20 * content.LONG_TEXT else None, wrap_lines=True)
+            tables.diff(marked_lines(diff))
     st.subheader("Versions", anchor=False)
     tables.table("Versions", [_row(name, each) for each in versions], words=["Labels", "By", "Traces"], prose=["Note"])
     if moves:
