@@ -52,10 +52,11 @@ QUESTIONS = {
         conversations(where: {end: $end}) { nodes { id turnCount usage { costUsd } } } }""",
 }
 LIVE = "{ live { usage { llmCalls costUsd } apps { app requests { count p95LatencyMs } } } }"
+NUMBER = r" ([0-9]{7})\b"
 SAMPLE = """
     SELECT lower(hex(trace_id)) AS id, input_preview FROM bronze.span_text
-    WHERE toStartOfHour(time) = toStartOfHour({moment:DateTime('UTC')}) AND match(input_preview, ' [0-9]{7}\\b')
-    ORDER BY trace_id LIMIT 1
+    WHERE toStartOfHour(time) = toStartOfHour({moment:DateTime('UTC')}) AND match(input_preview, {number:String})
+    LIMIT 1
 """
 Arguments = dict[str, Any]
 
@@ -64,13 +65,11 @@ def subjects(stored: History, rounds: int) -> list[Arguments]:
     """For each round a trace, a number that its text has, an app, and how many seconds back the window ends."""
     dice, warehouse = random.Random(1), stored.platform.stores.warehouse
     apps = [row["app"] for row in warehouse.rows("SELECT DISTINCT app FROM gold.request_daily_versions ORDER BY app")]
-    found: list[Arguments] = []
-    while len(found) < rounds:
-        for row in warehouse.rows(
-            SAMPLE, {"moment": stored.until - timedelta(hours=dice.randrange(1, 24 * DAYS - 24))}
-        ):
-            word = re.findall(r" ([0-9]{7})\b", row["input_preview"])[0]
-            found.append({"id": row["id"], "word": word, "app": dice.choice(apps), "back": dice.randrange(86_400)})
+    found = []
+    for hours in dice.sample(range(1, 24 * (DAYS - 1)), rounds):
+        [row] = warehouse.rows(SAMPLE, {"moment": stored.until - timedelta(hours=hours), "number": NUMBER})
+        word = re.findall(NUMBER, row["input_preview"])[0]
+        found.append({"id": row["id"], "word": word, "app": dice.choice(apps), "back": dice.randrange(86_400)})
     return found
 
 
