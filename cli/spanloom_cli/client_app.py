@@ -12,7 +12,7 @@ CLIENT_COMMANDS = ("gate", "experiments")
 
 def client_app() -> typer.Typer:
     app = typer.Typer(
-        help="Self-hosted observability for LLM applications.",
+        help="Self-hosted observability and evaluation for LLM applications.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,  # they print local variables, which may hold text or keys

@@ -1,0 +1,70 @@
+"""How long the platform takes to start again, what it uses when idle, and how long each command takes.
+
+    python -m benchmarks.commands DATA_DIR
+
+DATA_DIR is the data folder of a stopped platform, small or large. Its spans are left as they are.
+"""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from tests.support.platform import Platform
+
+COMMANDS = [
+    "--help",
+    "refresh",
+    "projects list",
+    "keys list",
+    "prices unpriced",
+    "judges list --project default",
+    "prompts list --project default",
+    "datasets list --project default",
+    "audit",
+    "sign-in",
+    "canary",
+    "expire",
+    "export chargeback --output {folder}/chargeback.csv",
+    "export app_hourly --output {folder}/hours.parquet",
+]
+
+
+def cpu_seconds(platform: Platform) -> float:
+    """Of the platform's processes, and of those of their children that have ended."""
+    supervisor = psutil.Process(platform.process.pid)
+    return sum(sum(process.cpu_times()[:4]) for process in [supervisor, *supervisor.children(recursive=True)])
+
+
+def idle_share(platform: Platform, seconds: int) -> float:
+    before = cpu_seconds(platform)
+    time.sleep(seconds)
+    return (cpu_seconds(platform) - before) / seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data_dir", type=Path)
+    parser.add_argument("--idle", type=int, default=60, metavar="SECONDS", help="how long to watch; 0 runs headless")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "data").symlink_to(options.data_dir.resolve())
+        started = time.monotonic()
+        with Platform(Path(folder), "--port=0" if options.idle else "--headless", first_start=True) as platform:
+            print(f"{'up':52}{time.monotonic() - started:6.1f} s", flush=True)
+            if options.idle:
+                time.sleep(options.idle)  # Dagster loads, and does what was left to do
+                print(f"Idle, it uses {idle_share(platform, options.idle):.1%} of a core.")
+            for command in COMMANDS:
+                started = time.monotonic()
+                platform.run(*command.format(folder=folder).split())
+                print(f"{command:52}{time.monotonic() - started:6.1f} s", flush=True)
+            platform.stop()
+
+
+if __name__ == "__main__":
+    main()
