@@ -27,5 +27,5 @@
 {% macro is_on_this_page() -%}
     project in {projects:Array(String)}
     and toStartOfMinute(start_time) in {minutes:Array(DateTime('UTC'))}
-    and trace_id in arrayMap(id -> toFixedString(unhex(id), 16), {trace_ids:Array(String)})
+    and trace_id in (select toFixedString(unhex(arrayJoin({trace_ids:Array(String)})), 16))
 {%- endmacro %}

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spanloom_core.control.projects import Project
-from spanloom_core.queries.traces import OF_TRACES, TraceSummary
+from spanloom_core.queries.traces import TraceSummary
+from spanloom_core.warehouse.bulk import OF_TRACES
 from spanloom_core.warehouse.client import Warehouse
 
 SHOWN_CHARACTERS = 500

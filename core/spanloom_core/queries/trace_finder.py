@@ -7,7 +7,8 @@ from datetime import datetime
 from spanloom_core.access import Scope
 from spanloom_core.queries.figures import EARLIEST, LATEST, window
 from spanloom_core.queries.trace_filter import BETWEEN, TraceFilter
-from spanloom_core.queries.traces import OF_TRACES, TRACE_ID
+from spanloom_core.queries.traces import TRACE_ID
+from spanloom_core.warehouse.bulk import OF_TRACES
 from spanloom_core.warehouse.client import Warehouse
 
 NANOSECONDS = 10**9

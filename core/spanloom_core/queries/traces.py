@@ -14,10 +14,10 @@ from spanloom_core.access import Scope
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.queries.costs import Costs
 from spanloom_core.queries.views import definition
+from spanloom_core.warehouse.bulk import OF_TRACES
 from spanloom_core.warehouse.client import Warehouse
 
 MAX_LISTED_SPANS = 100_000
-OF_TRACES = "trace_id IN arrayMap(id -> toFixedString(unhex(id), 16), {trace_ids:Array(String)})"
 TRACE_ID = re.compile(r"[0-9a-fA-F]{32}")
 Thumb = Literal["up", "down"]
 TraceKey = tuple[str, str]  # project and id

@@ -14,6 +14,7 @@ from spanloom_core.control.projects import Project
 from spanloom_core.stores import Stores
 from spanloom_core.text.content import Text, merge_log_text
 from spanloom_core.text.outline import WITHHELD, WITHHELD_TEXT, join
+from spanloom_core.warehouse.bulk import OF_TRACES
 
 REMOVED_TEXT = "<REMOVED>"
 HASHES_AT_ONCE = 3_000  # a server takes 128 KB in one parameter
@@ -57,7 +58,7 @@ def read_text_of_traces(
         SELECT trace_id, span_id, record_id, day, parts
         FROM bronze.span_text
         WHERE project = {{project:String}} AND day >= {{first_day:Date}}
-            AND trace_id IN arrayMap(id -> toFixedString(unhex(id), 16), {{trace_ids:Array(String)}})
+            AND {OF_TRACES}
             AND {"true" if span_ids is None else of_spans} AND {in_time if between else "true"}
         ORDER BY time, position, record_id, has(parts, toFixedString('', 16)), day DESC
         LIMIT 1 BY trace_id, span_id, record_id
