@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import cycle
 from typing import Any
 
 from spanloom_dashboard import colours, formats
@@ -15,18 +16,19 @@ Chart = dict[str, Any]
 Point = tuple[datetime, str, float, str]  # when, the series, the value, and the value as it is written
 OTHER_APPS = "(other apps)"
 MINUTE = timedelta(minutes=1)
+DOLLARS = "$,.4~r"
 
 
 def cost_trend(rows: Sequence[Mapping[str, Any]], period: Period, app_colours: Mapping[str, str]) -> Chart:
-    """Unpriced calls have no bar."""
+    """Unpriced calls have no bar. The table of apps is its legend."""
     sums: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
     for row in rows:
-        if amount := Decimal(row["usage"]["costUsd"] or 0):
+        if amount := Decimal(row["costUsd"] or 0):
             sums[row["time"], row["app"] if row["app"] in app_colours else OTHER_APPS] += amount
     points = [(datetime.fromisoformat(at), app, float(usd), formats.dollars(usd)) for (at, app), usd in sums.items()]
     drawn = {app for _, app in sums}
     palette = {app: colour for app, colour in {**app_colours, OTHER_APPS: colours.GREY}.items() if app in drawn}
-    return _bars(points, period, period.step, palette, "Cost", "$,.4~r")
+    return _bars(points, period, period.step, palette, "Cost", DOLLARS) | {"config": {"legend": {"disable": True}}}
 
 
 def live_traffic(live: Mapping[str, Any]) -> Chart:
@@ -46,8 +48,13 @@ def gap_trend(gaps: Sequence[Mapping[str, Any]], period: Period, names: Mapping[
         at = datetime.fromisoformat(gap["minute"])
         sums[at - (at - period.start) % period.step, names[gap["reason"]]] += gap["count"]
     points = [(at, reason, number, formats.count(number)) for (at, reason), number in sums.items()]
-    palette = dict(zip(sorted({reason for _, reason in sums}), (*colours.SERIES, colours.GREY), strict=False))
+    palette = dict(zip(sorted({reason for _, reason in sums}), cycle(colours.SERIES), strict=False))
     return _bars(points, period, period.step, palette, "Count", ",d")
+
+
+def layer(values: Sequence[Mapping[str, Any]], mark: Mapping[str, Any], **encoding: Any) -> Chart:
+    """Data in a layer goes to the browser as it is. At the top of a chart, Streamlit would load pandas to convert it."""
+    return {"data": {"values": values}, "mark": mark, "encoding": encoding}
 
 
 def _bars(
@@ -65,9 +72,8 @@ def _bars(
         for at, series, value, text in points
     ]
     return {
-        "data": {"values": values},
-        "height": 290,
-        "mark": {"type": "bar"},
+        "height": 240,
+        "layer": [layer(values, {"type": "bar"})],
         "encoding": {
             "x": {
                 "field": "time",

@@ -67,16 +67,21 @@ def load(document: str, /, *, fresh: bool = False, **variables: Any) -> dict[str
         fail(error)
 
 
-def change(document: str, /, **variables: Any) -> dict[str, Any] | None:
-    """A mutation's data, after which `load` reads afresh. On an error, explains it and returns None."""
+def attempt(document: str, /, **variables: Any) -> dict[str, Any] | None:
+    """Like a fresh `load`, for what a page can do without. On an error, explains it and returns None."""
     try:
-        data = visitor().client.query(document, **{"project": project(), **variables})
+        return visitor().client.query(document, **{"project": project(), **variables})
     except UnauthenticatedError as error:
         fail(error)
     except ApiError as error:
         _explain(error)
         return None
-    forget()
+
+
+def change(document: str, /, **variables: Any) -> dict[str, Any] | None:
+    """A mutation's data, after which `load` reads afresh. On an error, explains it and returns None."""
+    if (data := attempt(document, **variables)) is not None:
+        forget()
     return data
 
 

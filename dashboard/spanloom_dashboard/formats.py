@@ -56,6 +56,10 @@ def percent(share: float | None) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
+def interval(rate: Mapping[str, Any]) -> str:
+    return f"{percent(rate['low'])} to {percent(rate['high'])}"
+
+
 def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return NOTHING
@@ -66,6 +70,15 @@ def duration(milliseconds: float | None) -> str:
 
 def moment(written: str | None) -> str:
     return f"{datetime.fromisoformat(written).astimezone(UTC):%Y-%m-%d %H:%M:%S}" if written else NOTHING
+
+
+def day(written: str) -> str:
+    moment = datetime.fromisoformat(written).astimezone(UTC)
+    return f"{moment.day} {moment:%b}"
+
+
+def minute(written: str) -> str:
+    return f"{day(written)} {datetime.fromisoformat(written).astimezone(UTC):%H:%M}"
 
 
 def seconds_since(written: str) -> float:

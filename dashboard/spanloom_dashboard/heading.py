@@ -5,8 +5,10 @@ from __future__ import annotations
 from datetime import UTC, date, datetime
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from spanloom_dashboard import data, url
+from spanloom_dashboard.loaders import figures
 from spanloom_dashboard.periods import EARLIEST, LATEST, Period, named_period
 
 DEFAULT = "7d"
@@ -22,9 +24,26 @@ NAMES = {
 
 
 def title_and_period(title: str) -> Period:
+    return _heading(title)[0]
+
+
+def title_period_and_app(title: str) -> tuple[Period, str | None, str | None]:
+    """Also gives the chosen app, if any, and the time of the last model run."""
+    period, place = _heading(title)
+    as_of = figures.modelled_until()
+    apps = sorted(figures.names(period, as_of)["app"] | set(filter(None, [url.get("app")])))
+    app = place.selectbox(
+        "App", apps, None, placeholder="All apps", label_visibility="collapsed", width=220, **url.mirrored("app")
+    )
+    return period, app, as_of
+
+
+def _heading(title: str) -> tuple[Period, DeltaGenerator]:
+    """With the place for one more chooser."""
     today = datetime.now(UTC).date()
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key="heading"):
         st.title(title, anchor=False)
+        place = st.empty()
         name = st.selectbox(
             "Period",
             list(NAMES),
@@ -39,7 +58,7 @@ def title_and_period(title: str) -> Period:
         else:
             period = named_period(name, today)
         st.button("Refresh", on_click=data.forget)
-    return period
+    return period, place
 
 
 def period_before(period: Period) -> Period:

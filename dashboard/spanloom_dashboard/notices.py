@@ -2,25 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import streamlit as st
 
 from spanloom_dashboard import data, formats, tables, url
+from spanloom_dashboard.periods import Period
+from spanloom_dashboard.tables import Cell
 
 DEMO = "demo"
+STILL_COUNTED = ("TEXT_WITHHELD",)
 
 
 def label_demo() -> None:
     if data.project() == DEMO:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.badge("Synthetic data: the demo's apps, people and conversations are made up", color="orange")
-            if "default" in data.visitor().roles:
-                tables.link("Go to your own apps", url.to("cost", project="default"))
+        said: list[Cell | str] = [Cell("Synthetic data: the demo's apps, people and conversations are made up. ", tone="warn")]
+        if "default" in data.visitor().roles:
+            said.append(Cell("Go to your own apps", url.to("overview", project="default")))
+        tables.lines(said)
+
+
+def gaps(found: Sequence[Mapping[str, Any]], app: str | None = None) -> None:
+    """Says that the period's figures may be too low. Only the drops of an SDK are known by app."""
+    if minutes := sorted(gap["minute"] for gap in found if gap["reason"] not in STILL_COUNTED and (not app or gap["app"] in (app, None))):
+        when = " to ".join(dict.fromkeys(formats.minute(each) for each in (minutes[0], minutes[-1])))
+        said = f"This period has gaps: data was refused or dropped ({when} UTC), so figures may be too low. "
+        tables.lines([Cell(said, tone="warn"), Cell("See the gaps", url.to("health"))])
 
 
 def freshness(modelled_until: str | None) -> str:
     if modelled_until is None:
         return "The models have not run yet, so only live figures are known."
-    return f"Includes spans received until {formats.moment(modelled_until)} UTC ({formats.ago(modelled_until)})."
+    return f"Includes spans received until {formats.minute(modelled_until)} UTC ({formats.ago(modelled_until)})."
+
+
+def compared(period: Period, before: Period, modelled_until: str | None) -> str:
+    return f"{period}, against the same stretch from {before}. {freshness(modelled_until)}"
 
 
 def how_to_send() -> None:

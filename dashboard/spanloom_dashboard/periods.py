@@ -32,6 +32,11 @@ class Period:
         """The width of a bar in a chart."""
         return timedelta(hours=1) if self.end - self.start <= 2 * DAY else DAY
 
+    @property
+    def bucket(self) -> str:
+        """The step, as the API names it."""
+        return "DAY" if self.step == DAY else "HOUR"
+
     def before(self, now: datetime, by_month: bool = False) -> Period:
         """The period before. If this one is still running, only as much of it as has passed of this one."""
         start = (self.start - DAY).replace(day=1) if by_month else self.start - (self.end - self.start)

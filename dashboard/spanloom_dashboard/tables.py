@@ -12,6 +12,7 @@ import streamlit as st
 from spanloom_dashboard.formats import NOTHING
 
 MAX_ROWS = 200
+Tone = Literal["", "good", "bad", "warn", "faint", "strong"]
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,9 @@ class Cell:
     text: str
     link: str | None = None  # from `url.to`
     note: str = ""  # in grey, after the text
-    tone: Literal["", "good", "bad", "faint"] = ""
+    tone: Tone = ""
     swatch: str | None = None  # the row's colour in a chart
+    interval: tuple[float, float, float] | None = None  # drawn before the text: low, estimate and high, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,32 @@ class DiffLine:
 
 
 Row = Mapping[str, Cell | str | None]
+Line = Sequence[Cell | str]
 
 
-def table(name: str, rows: Sequence[Row], words: Collection[str] = (), prose: Collection[str] = ()) -> None:
-    """Columns hold numbers, but for the first, those of short `words` and those of `prose`, which wraps."""
-    st.html(table_html(name, rows[:MAX_ROWS], words, prose))
+def table(
+    name: str, rows: Sequence[Row], words: Collection[str] = (), prose: Collection[str] = (), visible: int | None = None
+) -> None:
+    """Columns hold numbers, but for the first, those of short `words` and those of `prose`, which wraps.
+
+    Past `visible` rows it scrolls.
+    """
+    html = table_html(name, rows[:MAX_ROWS], words, prose)
+    if visible and len(rows) > visible:
+        html = f'<div class="sl-scroll" style="--rows: {visible}">{html}</div>'
+    st.html(html)
     if len(rows) > MAX_ROWS:
         st.caption(f"The first {MAX_ROWS} of {len(rows):,} rows.")
 
 
 def link(text: str, address: str) -> None:
     st.html(f'<p class="sl-link">{_content(Cell(text, address))}</p>')
+
+
+def lines(*written: Line) -> None:
+    """Sentences, one below the other, whose parts can be links."""
+    paragraphs = ("".join(_content(part) for part in line if part) for line in written)
+    st.html(f'<div class="sl-lines">{"".join(f"<p>{each}</p>" for each in paragraphs)}</div>')
 
 
 def facts(named: Row) -> None:
@@ -82,4 +99,7 @@ def _content(value: Cell | str | None) -> str:
         html = f'<a href="{escape(cell.link)}">{html}</a>'
     if cell.swatch:
         html = f'<i style="background: {escape(cell.swatch)}"></i>{html}'
+    if cell.interval:
+        ends = "--low: {:.1%}; --at: {:.1%}; --high: {:.1%}".format(*cell.interval)
+        html = f'<span class="sl-interval" style="{ends}"></span>{html}'
     return html + (f' <small class="faint">{escape(cell.note)}</small>' if cell.note else "")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -46,3 +46,13 @@ def mirrored(name: str, default: str | None = None, among: Collection[str] | Non
         put(**{name: None if chosen == default else chosen, "after": None})
 
     return {"key": key, "on_change": follow}
+
+
+def segments(label: str, name: str, choices: Mapping[str, str], default: str | None = None) -> str:
+    """A row of choices, by value and label, that is tied to a parameter. By default the first is chosen."""
+    default = default or next(iter(choices))
+    tied = mirrored(name, default, choices)
+    chosen = st.segmented_control(
+        label, list(choices), format_func=choices.__getitem__, required=True, label_visibility="collapsed", **tied
+    )
+    return chosen or default

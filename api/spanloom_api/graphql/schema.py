@@ -36,6 +36,7 @@ from spanloom_api.graphql.experiment_comparison import ComparisonQueries
 from spanloom_api.graphql.experiments import ExperimentMutations, ExperimentQueries
 from spanloom_api.graphql.exports import ExportQueries
 from spanloom_api.graphql.feedback import FeedbackMutations
+from spanloom_api.graphql.forecast import ForecastQueries
 from spanloom_api.graphql.gaps import GapMutations, GapQueries
 from spanloom_api.graphql.guard import PERMISSION
 from spanloom_api.graphql.judges import JudgeMutations, JudgeQueries
@@ -63,6 +64,7 @@ QUERIES: list[type] = [
     UsageQueries,
     AppQueries,
     MetricQueries,
+    ForecastQueries,
     LiveQueries,
     ChargebackQueries,
     ExportQueries,

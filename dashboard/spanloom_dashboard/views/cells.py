@@ -21,12 +21,13 @@ def cost(usage: Json) -> Cell:
 
 
 def cost_columns(usage: Json, before: Json | None) -> dict[str, Cell | None]:
-    moved = formats.change(usage, before)
-    return {
-        "Cost": cost(usage),
-        "Period before": cost(before) if before else None,
-        "Change": Cell(moved, tone="good" if moved.startswith("-") else "bad") if moved else None,
-    }
+    return {"Cost": cost(usage), "Period before": cost(before) if before else None, "Change": change(usage, before)}
+
+
+def change(usage: Json, before: Json | None) -> Cell | None:
+    if moved := formats.change(usage, before):
+        return Cell(moved, tone="faint" if moved[1:] == "0.0%" else "good" if moved.startswith("-") else "bad")
+    return Cell("new", tone="faint") if before is None and usage["llmCalls"] else None
 
 
 def request_columns(requests: Json, /, **filters: str | None) -> dict[str, Cell]:

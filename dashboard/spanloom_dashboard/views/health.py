@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from datetime import datetime, timedelta
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -10,11 +11,13 @@ from spanloom_dashboard import charts, formats, heading, notices, tables
 from spanloom_dashboard.loaders import figures
 from spanloom_dashboard.loaders.figures import Json
 from spanloom_dashboard.periods import Period
+from spanloom_dashboard.sign_in import local_path
 from spanloom_dashboard.text import plain
 from spanloom_dashboard.views.live import EVERY_SECONDS, live_table
 
 LIVE_MINUTES = 30
 CANARY_SILENCE_SECONDS = 600  # it is sent every minute
+LULL = timedelta(minutes=10)  # with no drop for longer than this, a gap has ended
 GAPS = {
     "OVER_QUOTA": ("Over quota", "Requests answered 429. The sender may have retried; if not, raise the quota."),
     "OVERLOADED": ("Overloaded", "Requests answered 503 for lack of room. The sender may have retried."),
@@ -34,14 +37,38 @@ GAPS = {
 def page() -> None:
     period = heading.title_and_period("Health")
     found = figures.health(period)
-    for incident in found["incidents"]:
-        if not incident["resolvedAt"]:
-            st.error(f"**Alert:** {plain(incident['title'])}")
+    _tiles(found)
     _canary(found["canary"])
+    if found["open"]:
+        st.subheader("Open alerts", anchor=False)
+        _incidents("Open alerts", found["open"])
     with st.container(key="live"):
         _live()
     _gaps(found["gaps"], period)
-    _incidents(found["incidents"])
+    st.subheader("Resolved alerts", anchor=False)
+    if found["resolved"]:
+        _incidents("Resolved alerts", found["resolved"])
+    else:
+        st.text("None.")
+
+
+def _tiles(found: Json) -> None:
+    queue = figures.kafka_lag()
+    alerts, gaps, models, storage = (column.container(border=True, height="stretch") for column in st.columns(4))
+    alerts.metric("Open alerts", formats.count(len(found["open"])))
+    minutes = {gap["minute"] for gap in found["gaps"]}
+    gaps.metric("Minutes with drops", formats.count(len(minutes)), help="In this period. They are listed below.")
+    until = found["modelledUntil"]
+    models.metric(
+        "Totals are as of",
+        formats.ago(until).replace("under a minute ago", "just now") if until else "No run yet",
+        help="Totals and trace lists come from the models, which run when new spans have arrived.",
+    )
+    storage.metric(
+        "Waiting to be stored",
+        "Unknown" if queue is None else formats.count(queue),
+        help="Traces in Kafka, of all projects. Without Kafka, spans are stored before they are acknowledged.",
+    )
 
 
 def _canary(canary: Json | None) -> None:
@@ -67,7 +94,6 @@ def _live() -> None:
         st.text("No traffic.")
     else:
         notices.how_to_send()
-    st.caption(f"Totals and trace lists come from the models. {notices.freshness(live['modelledUntil'])}")
 
 
 def _gaps(gaps: list[Json], period: Period) -> None:
@@ -76,36 +102,46 @@ def _gaps(gaps: list[Json], period: Period) -> None:
         st.text(f"Nothing was refused or dropped from {period}, so a dip in the figures means less traffic was sent.")
         return
     st.vega_lite_chart(charts.gap_trend(gaps, period, {key: name for key, (name, _) in GAPS.items()}), width="stretch")
-    by_reason = defaultdict(list)
-    for gap in gaps:
-        by_reason[gap["reason"]].append(gap)
     rows = [
         {
-            "Reason": GAPS[reason][0],
-            "What it counts": GAPS[reason][1],
-            "Count": formats.count(sum(gap["count"] for gap in own)),
-            "Apps": ", ".join(sorted({gap["app"] for gap in own if gap["app"]})),
-            "First (UTC)": formats.moment(own[0]["minute"]),
-            "Last (UTC)": formats.moment(own[-1]["minute"]),
+            "When (UTC)": " to ".join(dict.fromkeys(formats.minute(run[end]["minute"]) for end in (0, -1))),
+            "Reason": GAPS[run[0]["reason"]][0],
+            "What it counts": GAPS[run[0]["reason"]][1],
+            "Apps": ", ".join(sorted({gap["app"] for gap in run if gap["app"]})),
+            "Count": formats.count(sum(gap["count"] for gap in run)),
         }
-        for reason, own in by_reason.items()
+        for run in _runs(gaps)
     ]
-    tables.table("Refusals and drops", rows, prose=["What it counts"])
+    tables.table("Refusals and drops", rows, words=["Reason"], prose=["What it counts", "Apps"], visible=12)
 
 
-def _incidents(incidents: list[Json]) -> None:
-    st.subheader("Alerts", anchor=False)
+def _runs(gaps: list[Json]) -> list[list[Json]]:
+    """The stretches of time in which one reason kept occurring, the latest first."""
+    runs: list[list[Json]] = []
+    latest: dict[str, tuple[datetime, list[Json]]] = {}
+    for gap in gaps:
+        at = datetime.fromisoformat(gap["minute"])
+        last, run = latest.get(gap["reason"], (at, []))
+        if not run or at - last > LULL:
+            runs.append(run := [])
+        run.append(gap)
+        latest[gap["reason"]] = at, run
+    return runs[::-1]
+
+
+def _incidents(name: str, incidents: list[Json]) -> None:
     rows = [
         {
-            "Opened (UTC)": formats.moment(each["openedAt"]),
-            "Alert": tables.Cell(each["title"], note=each["detail"]),
-            "Resolved (UTC)": formats.moment(ended)
-            if (ended := each["resolvedAt"])
-            else tables.Cell("Open", tone="bad"),
+            "Opened (UTC)": formats.minute(each["openedAt"]),
+            "Alert": tables.Cell(each["title"], _own_page(each["link"])),
+            "Details": tables.Cell("", note=each["detail"]),
+            **({"Resolved (UTC)": formats.minute(each["resolvedAt"])} if each["resolvedAt"] else {}),
         }
         for each in incidents
     ]
-    if rows:
-        tables.table("Alerts", rows, prose=["Alert"])
-    else:
-        st.text("No alert has been raised.")
+    tables.table(name, rows, prose=["Alert", "Details"], visible=10)
+
+
+def _own_page(link: str | None) -> str | None:
+    """The dashboard may have had another address when the alert was raised."""
+    return local_path(urlsplit(link)._replace(scheme="", netloc="").geturl()) if link else None

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+import streamlit as st
+
 from spanloom_dashboard import formats, tables
 from spanloom_dashboard.loaders.figures import Json, dearest_first
 from spanloom_dashboard.views import cells
 
 EVERY_SECONDS = 10
+LATELY_MINUTES = 15
+
+
+def lately(live: Json) -> None:
+    st.subheader(f"Live: the last {LATELY_MINUTES} minutes", anchor=False)
+    if live["apps"]:
+        live_table(live)
+    else:
+        st.caption("No traffic. A new app shows up here within seconds of its first span.")
 
 
 def live_table(live: Json) -> None:
@@ -19,4 +30,4 @@ def live_table(live: Json) -> None:
         }
         for row in dearest_first(live["apps"])
     ]
-    tables.table("Live figures", rows)
+    tables.table("Live figures", rows, visible=10)

@@ -1,63 +1,46 @@
-"""Cost: what each app costs, and how that moved."""
+"""Cost: where the money goes, how that moved, and where the month will end."""
 
 from __future__ import annotations
 
 import streamlit as st
 
 from spanloom_dashboard import heading, notices
-from spanloom_dashboard.loaders import figures, prices
-from spanloom_dashboard.views.cost import sections
-from spanloom_dashboard.views.live import EVERY_SECONDS, live_table
+from spanloom_dashboard.loaders import cost, figures, prices
+from spanloom_dashboard.views.cost import month, sections
+from spanloom_dashboard.views.live import EVERY_SECONDS, LATELY_MINUTES, lately
 from spanloom_dashboard.views.prices.unpriced import unpriced_table
-
-LIVE_MINUTES = 15
+from spanloom_dashboard.views.waiting import wait_for_figures
 
 
 def page() -> None:
-    period = heading.title_and_period("Cost")
+    period, app, as_of = heading.title_period_and_app("Cost")
     before = heading.period_before(period)
-    as_of = figures.modelled_until()
-    overview = figures.overview(period, before, as_of)
-    if not overview["apps"]:
-        with st.container(key="live"):
-            _while_empty(as_of)
+    asked = cost.variables(period, before, app, as_of)
+    found = cost.by_app(asked)
+    notices.gaps(found["gaps"], app)
+    if not found["hasTraffic"]:
+        wait_for_figures(as_of, app)
         return
-    st.caption(f"{period}, against the same stretch from {before}, in UTC. {notices.freshness(as_of)}")
-    sections.totals(overview)
-    sections.apps(overview, period)
-    with st.container(key="live"):
-        _live()
-    sections.versions(overview)
-    sections.breakdown(period, before, as_of)
-    if unpriced := prices.unpriced(period):
+    st.caption(notices.compared(period, before, as_of))
+    sections.totals(found, app)
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.subheader(f"Cost by {period.bucket.lower()}", anchor=False)
+        sections.trend(found, period)
+    with right:
+        month.chart(found, app)
+    sections.apps(found)
+    sections.breakdown(asked, app)
+    if budgets := [budget for budget in found["budgets"] if app in (None, budget["app"])]:
+        st.subheader("Budgets", anchor=False)
+        month.budget_table(budgets, found["costForecast"])
+    if found["total"]["unpricedCalls"] and (unpriced := prices.unpriced(period)):
         unpriced_table(unpriced)
     sections.chargeback(period)
+    with st.container(key="live"):
+        _live()
 
 
 @st.fragment(run_every=EVERY_SECONDS)
 def _live() -> None:
-    _show_live(figures.live(LIVE_MINUTES))
-
-
-@st.fragment(run_every=EVERY_SECONDS)
-def _while_empty(as_of: str | None) -> None:
-    """Watches for the first spans, and then for the model run that fills the page."""
-    live = figures.live(LIVE_MINUTES)
-    if live["modelledUntil"] != as_of:
-        st.rerun()
-    if figures.has_history(as_of):
-        st.info(f"No spans in this period. Choose a longer one. {notices.freshness(as_of)}")
-    elif live["apps"]:
-        st.info("Spans are arriving. Totals and trends follow with the next model run.")
-    else:
-        notices.how_to_send()
-        return
-    _show_live(live)
-
-
-def _show_live(live: figures.Json) -> None:
-    st.subheader(f"Live: the last {LIVE_MINUTES} minutes", anchor=False)
-    if live["apps"]:
-        live_table(live)
-    else:
-        st.caption("No traffic. A new app shows up here within seconds of its first span.")
+    lately(figures.live(LATELY_MINUTES))

@@ -2,108 +2,116 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+
 import streamlit as st
 
 from spanloom_dashboard import charts, colours, formats, tables, url
-from spanloom_dashboard.loaders import figures
-from spanloom_dashboard.loaders.figures import Json, dearest_first
-from spanloom_dashboard.periods import DAY, Period
+from spanloom_dashboard.loaders import cost, figures
+from spanloom_dashboard.loaders.figures import Json
+from spanloom_dashboard.periods import Period
 from spanloom_dashboard.text import plain
 from spanloom_dashboard.views import cells
+from spanloom_dashboard.views.cost import month
 
-BREAKDOWNS = ("model", "team", "customer")
-NO_CALLS = {"costUsd": "0", "cacheSavingsUsd": "0", "unpricedCalls": 0, "llmCalls": 0}
+BREAKDOWNS = {"model": "Model", "team": "Team", "customer": "Customer", "version": "Prompt version"}
+VISIBLE_ROWS = 10
 
 
-def totals(overview: Json) -> None:
-    [total], [before] = overview["total"], overview["totalBefore"]
-    usage = total["usage"]
-    cost, requests, savings, unpriced = (column.container(border=True, height="stretch") for column in st.columns(4))
-    moved = formats.change(usage, before["usage"])
-    cost.metric("Cost", plain(cells.cost(usage).text), moved, delta_color="inverse", help="Of the priced calls.")
-    requests.metric("Requests", formats.count(total["requests"]["count"]))
+def totals(found: Json, app: str | None) -> None:
+    usage = found["total"]
+    spent, forecast, savings, unpriced = (column.container(border=True, height="stretch") for column in st.columns(4))
+    moved = formats.change(usage, found["totalBefore"])
+    spent.metric("Cost", plain(cells.cost(usage).text), moved, delta_color="inverse", help="Of the priced calls.")
+    with forecast:
+        month.tile(found, app)
     savings.metric(
         "Saved by caching",
         plain(formats.savings(usage)),
         help="What reads from the providers' prompt caches saved, less the premium for writes.",
     )
-    unpriced.metric("Unpriced calls", formats.count(usage["unpricedCalls"]), help="They are not in the cost.")
+    unpriced.metric(
+        "Unpriced calls",
+        formats.count(usage["unpricedCalls"]),
+        f"of {formats.counted(usage['llmCalls'], 'call')}",
+        delta_color="off",
+        delta_arrow="off",
+        help="They are not in the cost.",
+    )
 
 
-def apps(overview: Json, period: Period) -> None:
-    ranked = dearest_first(overview["apps"])
-    palette = colours.series_colours([row["app"] for row in ranked])
-    before = {row["app"]: row["usage"] for row in overview["appsBefore"]}
+def trend(found: Json, period: Period, height: int = 240) -> None:
+    if found["total"]["costUsd"]:
+        chart = charts.cost_trend(found["trend"]["usage"], period, _palette(found))
+        st.vega_lite_chart(chart | {"height": height}, width="stretch")
+    else:
+        st.caption("No call in this period has a cost.")
+
+
+def app_cells(found: Json) -> list[tables.Cell]:
+    """Each app's name with its colour in the chart, leading to its traces."""
+    palette = _palette(found)
+    return [cells.traces_link(row["name"], palette.get(row["name"], colours.GREY), app=row["name"]) for row in found["apps"]]
+
+
+def apps(found: Json) -> None:
     rows: list[tables.Row] = [
         {
-            "App": cells.traces_link(row["app"], palette.get(row["app"], colours.GREY), app=row["app"]),
-            **cells.cost_columns(row["usage"], before.get(row["app"])),
-            **cells.request_columns(row["requests"], app=row["app"]),
+            "App": name,
+            **cells.cost_columns(row["usage"], row["before"]),
+            **cells.request_columns(row["requests"], app=row["name"]),
+            "Saved by caching": formats.savings(row["usage"]),
         }
-        for row in ranked
+        for name, row in zip(app_cells(found), found["apps"], strict=True)
     ]
-    rows += [
-        dict.fromkeys(rows[0]) | {"App": name, **cells.cost_columns(NO_CALLS, before[name])}
-        for name in sorted(before.keys() - {row["app"] for row in ranked})
-    ]
-    tables.table("Cost by app", rows)
-    chart = charts.cost_trend(overview["trend"], period, palette)
-    if chart["data"]["values"]:
-        st.subheader("Cost by day" if period.step == DAY else "Cost by hour", anchor=False)
-        st.vega_lite_chart(chart, width="stretch")
+    tables.table("Cost by app", rows, visible=VISIBLE_ROWS)
 
 
-def versions(overview: Json) -> None:
-    st.subheader("By prompt version", anchor=False)
-    rows = [
-        {
-            "App": row["app"],
-            "Prompt version": cells.traces_link(row["promptVersion"], app=row["app"], prompt=row["promptVersion"]),
-            "Cost": cells.cost(row["usage"]),
-            **cells.request_columns(row["requests"], app=row["app"], prompt=row["promptVersion"]),
-        }
-        for row in overview["versions"]
-        if row["requests"]["count"] or row["usage"]["llmCalls"]
-    ]
-    if rows:
-        tables.table("By prompt version", rows, words=["Prompt version"])
-
-
-def breakdown(period: Period, before: Period, as_of: str | None) -> None:
+def breakdown(asked: Json, app: str | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Where it goes", anchor=False)
-        by = st.segmented_control(
-            "Split by",
-            BREAKDOWNS,
-            format_func=str.capitalize,
-            required=True,
-            label_visibility="collapsed",
-            **url.mirrored("by", BREAKDOWNS[0], BREAKDOWNS),
-        )
-    by = by or BREAKDOWNS[0]
-    found = figures.breakdown(by, period, before, as_of)
-    earlier = {row[by]: row["usage"] for row in found["before"]}
-    now = {row[by]: row["usage"] for row in dearest_first(found["now"])}
-    now |= {name: NO_CALLS for name in earlier if name not in now}
-    rows = [
-        {
-            by.capitalize(): cells.traces_link(name, **{by: name}),
-            **cells.cost_columns(usage, earlier.get(name)),
-            "Calls": formats.count(usage["llmCalls"]),
-            "Tokens in": formats.count(usage.get("inputTokens")),
-            "Tokens out": formats.count(usage.get("outputTokens")),
-            "Saved by caching": formats.savings(usage),
-        }
-        for name, usage in now.items()
-    ]
+        by = url.segments("Split by", "by", BREAKDOWNS)
+    rows = _versions(asked) if by == "version" else _shares(by, asked, app)
     if rows:
-        tables.table(f"Cost by {by}", rows)
+        tables.table(f"Cost by {by}", rows, words=["Prompt version"], visible=VISIBLE_ROWS)
     else:
         st.caption("No model calls in this period.")
 
 
 def chargeback(period: Period) -> None:
     st.subheader("Chargeback", anchor=False)
-    st.caption("The period's calls, tokens and exact cost by team, app and customer. Downloads are audited.")
+    st.caption("The period's calls, tokens and exact cost for every team, app and customer. Downloads are audited.")
     name = f"chargeback-{period.first_day}-{period.last_day}.csv"
     st.download_button("Download CSV", figures.chargeback_file(period), name, "text/csv", on_click="ignore")
+
+
+def _shares(by: str, asked: Json, app: str | None) -> list[tables.Row]:
+    of_app = {"app": app} if app else {}
+    return [
+        {
+            BREAKDOWNS[by]: cells.traces_link(row["name"], **{by: row["name"]}, **of_app),
+            **cells.cost_columns(row["usage"], row["before"]),
+            "Calls": formats.count(row["usage"]["llmCalls"]),
+            "Tokens in": formats.count(row["usage"].get("inputTokens")),
+            "Tokens out": formats.count(row["usage"].get("outputTokens")),
+            "Saved by caching": formats.savings(row["usage"]),
+        }
+        for row in cost.breakdown(by, asked)
+    ]
+
+
+def _versions(asked: Json) -> list[tables.Row]:
+    return [
+        {
+            "App": row["app"],
+            "Prompt version": cells.traces_link(row["promptVersion"], app=row["app"], prompt=row["promptVersion"]),
+            "Cost": cells.cost(row["usage"]),
+            **cells.request_columns(row["requests"], app=row["app"], prompt=row["promptVersion"]),
+        }
+        for row in cost.versions(asked)
+    ]
+
+
+def _palette(found: Json) -> dict[str, str]:
+    priced = [row["name"] for row in found["apps"] if row["name"] and Decimal(row["usage"]["costUsd"] or 0)]
+    return colours.series_colours(priced)

@@ -12,6 +12,10 @@ from spanloom_dashboard.views.prices.unpriced import unpriced_table
 
 def page() -> None:
     st.title("Prices", anchor=False)
+    section()
+
+
+def section() -> None:
     st.caption("Calls are priced from a bundled catalogue of list prices. Your own rows outrank it.")
     notices.show_done()
     unpriced = prices.unpriced()

@@ -1,34 +1,31 @@
-"""Settings: projects, keys, members, privacy and the audit log."""
+"""Settings: projects, access, prices, privacy, judges, budgets and alerts."""
 
 from __future__ import annotations
 
 import streamlit as st
 
-from spanloom_dashboard import data
-from spanloom_dashboard.views.settings import audit, keys, members, privacy, projects
+from spanloom_dashboard import data, url
+from spanloom_dashboard.views import prices
+from spanloom_dashboard.views.settings import alerts, audit, budgets, judges, keys, members, privacy, projects, sampling
 
 SECTIONS = {
     "Projects": projects.section,
     "Keys": keys.section,
     "Members": members.section,
+    "Prices": prices.section,
     "Privacy": privacy.section,
+    "Judges": judges.section,
+    "Sampling": sampling.section,
+    "Budgets": budgets.section,
+    "Alerts": alerts.section,
     "Audit log": audit.section,
 }
 
 
 def page() -> None:
-    st.title("Settings")
+    st.title("Settings", anchor=False)
     if data.role() != "ADMIN":
         projects.section()
-        st.info("Keys, members, privacy and the audit log are for this project's admins.")
+        st.info("The other settings are for this project's admins.")
         return
-    chosen = st.segmented_control(
-        "Section",
-        list(SECTIONS),
-        default="Projects",
-        required=True,
-        key="section",
-        bind="query-params",
-        label_visibility="collapsed",
-    )
-    SECTIONS[chosen]()
+    SECTIONS[url.segments("Section", "section", {name: name for name in SECTIONS})]()

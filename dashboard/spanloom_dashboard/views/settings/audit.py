@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import streamlit as st
 
-from spanloom_dashboard import data
-from spanloom_dashboard.views.settings.parts import table, utc
+from spanloom_dashboard import data, formats
+from spanloom_dashboard.views.settings.parts import table
 
 LOG = """query($project: String, $after: String) { auditLog(first: 100, after: $after, project: $project) {
     nodes { at actor action project target } pageInfo { hasNextPage endCursor } } }"""
@@ -18,7 +18,7 @@ def section() -> None:
     log = data.load(LOG, fresh=True, project=project, after=cursors[-1])["auditLog"]
     rows = [
         {
-            "When (UTC)": utc(record["at"]),
+            "When (UTC)": formats.moment(record["at"]),
             "Who": record["actor"],
             "What": record["action"],
             "Object": record["target"],
@@ -26,7 +26,7 @@ def section() -> None:
         }
         for record in log["nodes"]
     ]
-    table(rows, "Nobody has read text, exported or changed anything here yet.")
+    table("Audit log", rows, "Nobody has read text, exported or changed anything here yet.")
     page = log["pageInfo"]
     with st.container(horizontal=True):
         st.button("Newer", disabled=len(cursors) == 1, on_click=cursors.pop)

@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from spanloom_dashboard import data
+from spanloom_dashboard import data, formats
 from spanloom_dashboard.notices import done, show_done
-from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, managed, table, utc
+from spanloom_dashboard.views.settings.parts import ROLES_HELP, ask_place, managed, table
 
 KEYS = "{ keys { id name project role createdAt expiresAt isValid } }"
 CREATE = """mutation($name: String!, $role: Role!, $project: String, $everyProject: Boolean!) {
@@ -23,7 +23,7 @@ def section() -> None:
     if secret := st.session_state.pop("new_secret", None):
         st.code(secret, language=None)
     keys = managed(KEYS, "keys")
-    table([_row(key) for key in keys], "This project has no keys yet. An app needs an ingest key to send spans.")
+    table("Keys", [_row(key) for key in keys], "This project has no keys yet. An app needs an ingest key to send spans.")
     left, right = st.columns(2)
     with left:
         _create()
@@ -31,14 +31,14 @@ def section() -> None:
         _end({key["id"]: key for key in keys if key["isValid"]})
 
 
-def _row(key: dict[str, Any]) -> dict[str, object]:
-    ending = f"{'Ends' if key['isValid'] else 'Ended'} {utc(key['expiresAt'])}"
+def _row(key: dict[str, Any]) -> dict[str, str]:
+    ending = f"{'Ends' if key['isValid'] else 'Ended'} {formats.moment(key['expiresAt'])}"
     return {
         "Name": key["name"],
         "Id": key["id"],
         "Role": key["role"].capitalize(),
         "Project": key["project"] or "Every project",
-        "Created (UTC)": utc(key["createdAt"]),
+        "Created (UTC)": formats.moment(key["createdAt"]),
         "State": ending if key["expiresAt"] else "Active",
     }
 

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
-from spanloom_dashboard import data
+from spanloom_dashboard import data, tables
+from spanloom_dashboard.loaders import figures
+from spanloom_dashboard.periods import EARLIEST, LATEST, Period
 
 ROLES_HELP = "Ingest sends spans. A viewer sees figures, a developer text too, and an admin also manages the project."
 
 
-def table(rows: Sequence[Mapping[str, object]], empty: str) -> None:
+def table(name: str, rows: Sequence[tables.Row], empty: str) -> None:
     if rows:
-        st.dataframe(rows, hide_index=True, placeholder="")
+        tables.table(name, rows, prose=rows[0].keys())
     else:
         st.info(empty)
 
 
-def utc(moment: str | None) -> str | None:
-    return moment and f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M:%S}"
+def ask_app(label: str) -> str | None:
+    """One that has had traffic, or any other by name. None stands for the whole project."""
+    known = figures.names(Period.of_days(EARLIEST, LATEST), figures.modelled_until())["app"]
+    return st.selectbox(label, sorted(known), None, placeholder="The whole project", accept_new_options=True)
 
 
 def managed(document: str, field: str) -> list[dict[str, Any]]:

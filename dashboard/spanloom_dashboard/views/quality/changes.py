@@ -1,0 +1,71 @@
+"""The changes of prompt and model that were found in the traffic."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from spanloom_dashboard import data, formats, layout, measures, notices, tables, url
+from spanloom_dashboard.loaders import quality
+from spanloom_dashboard.loaders.figures import Json
+from spanloom_dashboard.tables import Cell
+from spanloom_dashboard.text import plain
+from spanloom_dashboard.views.quality import verdicts, wording
+
+HOW_FOUND = "Changes are found by themselves, from the prompt version and the model in an app's traces."
+
+
+def listing(asked: Json) -> None:
+    page = quality.changes(asked, url.get("after"))
+    rows = [
+        {
+            "Began (UTC)": formats.minute(change["startedAt"]),
+            "App": Cell(change["app"], note=change["environment"] or ""),
+            "Change": Cell(wording.what_changed(change), wording.change_url(change["id"], change["app"])),
+            "Outcome": wording.outcome(change),
+            "What moved": _moved(change),
+            "Now": wording.status(change),
+        }
+        for change in page["nodes"]
+    ]
+    if rows:
+        tables.table("Changes", rows, words=["App", "Outcome", "Now"], prose=["Change", "What moved"])
+        st.caption(f"{HOW_FOUND} Those of the two weeks before the period are listed if they served in it.")
+    else:
+        st.info(f"No prompt or model changed in this period. {HOW_FOUND}")
+    layout.pager(page["pageInfo"])
+
+
+def one(change_id: str) -> None:
+    change = quality.change(change_id)
+    tables.link("← All changes", url.to("quality", view="changes"))
+    if change is None:
+        st.warning("This project has no such change. Its traffic may have expired.")
+        return
+    st.subheader(plain(f"{change['app']}: {wording.what_changed(change)}"), anchor=False)
+    notices.show_done()
+    began = {"Began (UTC)": formats.minute(change["startedAt"]), "Now": wording.status(change)}
+    tables.facts({"Outcome": wording.outcome(change), **began, **verdicts.sides(change)})
+    verdicts.show(change)
+    with st.container(horizontal=True):
+        _accept(change)
+        _directions(change)
+
+
+def _moved(change: Json) -> str:
+    groups = {verdict: wording.with_verdict(change, verdict.upper()) for verdict in ("Worse", "Changed", "Better")}
+    return "\n".join(f"{verdict}: {', '.join(map(measures.name, found))}" for verdict, found in groups.items() if found)
+
+
+def _accept(change: Json) -> None:
+    is_open = wording.with_verdict(change, "WORSE") and not change["acceptedAt"] and layout.may_work()
+    if is_open and st.button("Accept this change", help="It stays listed, and its alert ends.") and quality.accept(change["id"]):
+        notices.done("The change is accepted.")
+
+
+def _directions(change: Json) -> None:
+    """A score that an app sends cannot be worse until someone says which way is better."""
+    for metric in wording.with_verdict(change, "CHANGED") if data.role() == "ADMIN" else ():
+        for way, is_higher in (("Higher", True), ("Lower", False)):
+            name = metric["metric"]
+            if st.button(plain(f"{way} {name} is better"), key=f"{way}_{name}") and quality.set_direction(name, is_higher):
+                notices.done("Noted. The verdicts follow within minutes.")

@@ -1,0 +1,109 @@
+"""The judges: what they cost, and how far they can be trusted."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+
+import streamlit as st
+
+from spanloom_dashboard import data, formats, tables, url
+from spanloom_dashboard.loaders import judges
+from spanloom_dashboard.loaders.figures import Json
+from spanloom_dashboard.periods import Period
+from spanloom_dashboard.tables import Cell
+from spanloom_dashboard.text import plain
+from spanloom_dashboard.views import cells
+from spanloom_dashboard.views.labelling.report import VERDICTS, calibration_report
+
+
+def section(asked: Json, period: Period) -> None:
+    found = judges.standing(period)
+    if not found["judging"]["configured"]:
+        _how_to_add(found["judging"]["howToAdd"])
+    used = {row["version"] for row in found["judgeSpend"]}
+    versions = [each for each in found["judgeVersions"] if each["state"] != "RETIRED" or each["version"] in used]
+    if not versions:
+        return
+    reports = {report["version"]: report for report in found["judgeCalibrations"]}
+    tables.table("Judges", [_row(each, found, reports) for each in versions], words=["State", "Model", "Calibration"])
+    st.caption(plain(f"{spent_today(found['judging'])} What judges cost is no part of any app's cost."))
+    warn(versions)
+    if current := {each["version"]: each for each in versions if each["version"] in reports}:
+        first = next((version for version, each in current.items() if each["state"] == "ACTIVE"), next(iter(current)))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.subheader("Does it agree with people?", anchor=False)
+            chosen = st.selectbox(
+                "Judge", list(current), format_func=lambda each: label_of(current[each]), label_visibility="collapsed", width=360, **url.mirrored("judge", first, current)
+            )
+        calibration_report(reports[chosen])
+        if current[chosen]["state"] == "ACTIVE":
+            _pass_rate(judges.pass_rate(asked, current[chosen]["name"]))
+        tables.link("Label traces to calibrate it", url.to("labelling"))
+
+
+def label_of(version: Json) -> str:
+    return f"{version['name']} {version['version']} ({version['state'].lower()})"
+
+
+def version_columns(version: Json) -> tables.Row:
+    state = version["state"].capitalize()
+    return {
+        "Judge": Cell(version["name"], note=version["version"]),
+        "State": Cell("Paused", tone="bad") if version["lastError"] else Cell(state, tone="good" if state == "Active" else ""),
+        "Model": version["model"],
+    }
+
+
+def spent_today(judging: Json) -> str:
+    spent, budget = formats.dollars(judging["spentTodayUsd"]), formats.dollars(judging["judgeBudgetUsd"])
+    return f"Today, judges have made {formats.counted(judging['callsToday'], 'call')} and used {spent} of their {budget}."
+
+
+def warn(versions: list[Json]) -> None:
+    for version in versions:
+        if version["lastError"] and version["state"] != "RETIRED":
+            st.error(plain(f"{label_of(version)} has paused: {version['lastError']}"))
+        if version["familyWarning"]:
+            st.warning(plain(f"{label_of(version)}: {version['familyWarning']}"))
+
+
+def _how_to_add(advice: str) -> None:
+    with st.container(border=True):
+        st.subheader("No judge yet", anchor=False)
+        st.write("A judge is a model that grades a sample of your apps' answers, for example on whether they are relevant.")
+        st.write(advice)
+        if data.role() == "ADMIN":
+            tables.link("Add a judge", url.to("settings", section="Judges"))
+
+
+def _row(version: Json, found: Json, reports: dict[str, Json]) -> tables.Row:
+    days = [row for row in found["judgeSpend"] if row["version"] == version["version"]]
+    spend = {"costUsd": sum(Decimal(day["costUsd"] or 0) for day in days), "unpricedCalls": sum(day["unpricedCalls"] for day in days)}
+    report = reports.get(version["version"])
+    return {
+        **version_columns(version),
+        "Calibration": Cell(VERDICTS[report["verdict"]], note=f"on {formats.counted(report['labelledTraces'], 'trace')}") if report else None,
+        "Calls": formats.count(sum(day["calls"] for day in days)),
+        "Cost": cells.cost(spend),
+        "Traces waiting": formats.count(version["waiting"]),
+    }
+
+
+def _pass_rate(found: Json | None) -> None:
+    st.subheader("Pass rate, corrected for its bias", anchor=False)
+    if found is None:
+        st.caption("It takes 20 labelled traces from this period.")
+        return
+    about = ", ".join(f"{formats.day(each['start'])} to {formats.day(each['end'])}" for each in found["periods"])
+    tables.facts(
+        {
+            "As people would find it": _rate(found["corrected"], "labelled trace"),
+            "As the judge says": _rate(found["uncorrected"], "verdict") if found["uncorrected"] else None,
+            "About the traffic of": about,
+        }
+    )
+
+
+def _rate(rate: Json, unit: str) -> Cell:
+    note = f"{formats.interval(rate)}, from {formats.counted(rate['count'], unit)}"
+    return Cell(formats.percent(rate["mean"]), note=note, tone="strong")
