@@ -53,7 +53,7 @@ def gap_trend(gaps: Sequence[Mapping[str, Any]], period: Period, names: Mapping[
 
 
 def layer(values: Sequence[Mapping[str, Any]], mark: Mapping[str, Any], **encoding: Any) -> Chart:
-    """Data in a layer goes to the browser as it is. At the top of a chart, Streamlit would load pandas to convert it."""
+    """Data in a layer goes to the browser as it is. Streamlit would load pandas to convert a chart's own."""
     return {"data": {"values": values}, "mark": mark, "encoding": encoding}
 
 

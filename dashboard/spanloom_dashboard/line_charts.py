@@ -64,7 +64,12 @@ def month_to_date(forecast: Json, budget: str | None, now: datetime) -> Chart:
     totals = accumulate(Decimal(day["spentUsd"]) + Decimal(day["expectedUsd"]) for day in days)
     known = sorted([(month.start, Decimal(0)), *zip(ends, totals, strict=True), (now, Decimal(forecast["spentUsd"]))])
     points = [
-        {"time": at.isoformat(), "usd": float(usd), "when": formats.minute(at.isoformat()), "written": formats.dollars(usd)}
+        {
+            "time": at.isoformat(),
+            "usd": float(usd),
+            "when": formats.minute(at.isoformat()),
+            "written": formats.dollars(usd),
+        }
         for at, usd in known
     ]
     present = [at for at, _ in known].index(now)
@@ -108,7 +113,13 @@ def _points(series: Sequence[Json], period: Period) -> list[Json]:
 
 def _markers(markers: Sequence[Json]) -> list[Chart]:
     values = [
-        {"time": each["at"], "number": number, "when": formats.minute(each["at"]), "app": each["app"] or "All", "what": each["label"]}
+        {
+            "time": each["at"],
+            "number": number,
+            "when": formats.minute(each["at"]),
+            "app": each["app"] or "All",
+            "what": each["label"],
+        }
         for number, each in enumerate(markers, 1)
     ]
     tooltip = _tooltip(when="When (UTC)", app="App", what="Change")

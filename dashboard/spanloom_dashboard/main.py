@@ -10,40 +10,58 @@ from spanloom import ApiError
 from spanloom_dashboard import data, notices, url
 from spanloom_dashboard.config import Config
 from spanloom_dashboard.text import plain
-from spanloom_dashboard.views import cost, datasets, experiments, health, labelling, prices, prompts, settings, traces
+from spanloom_dashboard.views import (
+    cost,
+    datasets,
+    experiments,
+    health,
+    labelling,
+    overview,
+    prices,
+    prompts,
+    quality,
+    settings,
+    traces,
+)
 
+PAGES = {
+    "": {"Overview": overview.page, "Cost": cost.page, "Quality": quality.page, "Traces": traces.page},
+    "Improve": {
+        "Labelling": labelling.page,
+        "Datasets": datasets.page,
+        "Experiments": experiments.page,
+        "Prompts": prompts.page,
+    },
+    "Operate": {"Health": health.page, "Prices": prices.page, "Settings": settings.page},
+}
+SIDEBAR_PIXELS = 220
 STYLE = Path(__file__).with_name("style.css")
 FIRST = (notices.DEMO, "default")  # the project shown when the URL names none
+KEPT = (*url.PERIOD, "view", "section", "by")  # on a change of project; the other parameters belong to the one left
 SIGN_OUT = """<form method="post" action="/sign-out"><button style="font: inherit; color: inherit; background: none;
 border: 1px solid #8886; border-radius: .5rem; padding: .25rem .75rem; cursor: pointer">Sign out</button></form>"""
 
 
-def pages() -> list[st.Page]:
-    """/ leads to the first. None has a :material: icon, which Streamlit would fetch from Google as the tab's."""
-    return [
-        st.Page(cost.page, title="Cost", url_path="cost"),
-        st.Page(traces.page, title="Traces", url_path="traces"),
-        st.Page(labelling.page, title="Labelling", url_path="labelling"),
-        st.Page(datasets.page, title="Datasets", url_path="datasets"),
-        st.Page(experiments.page, title="Experiments", url_path="experiments"),
-        st.Page(prompts.page, title="Prompts", url_path="prompts"),
-        st.Page(prices.page, title="Prices", url_path="prices"),
-        st.Page(health.page, title="Health", url_path="health"),
-        st.Page(settings.page, title="Settings", url_path="settings"),
-    ]
+def pages() -> dict[str, list[st.Page]]:
+    """By group. None has a :material: icon, which Streamlit would fetch from Google as the tab's."""
+    return {
+        group: [st.Page(draw, title=title, url_path=title.lower()) for title, draw in listed.items()]
+        for group, listed in PAGES.items()
+    }
 
 
 def main(config: Config) -> None:
-    st.set_page_config(page_title="Spanloom", layout="wide")
+    st.set_page_config(page_title="Spanloom", layout="wide", initial_sidebar_state=SIDEBAR_PIXELS)
     st.html(STYLE)
     st.session_state["api_url"] = config.api_url
     listed = pages()
 
     def home() -> None:
-        st.switch_page(listed[0], query_params=st.query_params.to_dict())
+        st.switch_page(listed[""][0], query_params=st.query_params.to_dict())
 
     # Streamlit serves the default page at / alone, so a real page in that place would lose its own address.
-    page = st.navigation([st.Page(home, title="Spanloom", default=True, visibility="hidden"), *listed])
+    listed[""].append(st.Page(home, title="Spanloom", default=True, visibility="hidden"))
+    page = st.navigation(listed, expanded=True)
     token = st.context.cookies.get(config.cookie_name, "")
     try:
         client = config.client(token)
@@ -60,16 +78,25 @@ def main(config: Config) -> None:
     elif (asked := st.query_params.get("project")) not in visitor.roles:
         st.warning(f"You have no role in the project {plain(asked or '')}, or it does not exist. Choose another.")
     else:
+        _keep_period(page.url_path)
         notices.label_demo()
         page.run()
+
+
+def _keep_period(path: str) -> None:
+    """The sidebar's links drop every parameter, but whoever chose a period expects it on the next page too."""
+    last_path, last_period = st.session_state.get("last_view", (path, {}))
+    if path != last_path and not url.get("period"):
+        url.put(**last_period)
+    st.session_state["last_view"] = path, {name: url.get(name) for name in url.PERIOD}
 
 
 def _choose_project(names: list[str]) -> None:
     """The URL always names the project, so that a shared link shows the same one to everybody."""
 
     def follow_choice() -> None:
-        st.query_params["project"] = st.session_state["project_chooser"]
-        url.put(trace=None, span=None, spans=None, after=None)  # these belong to the project that is being left
+        kept = {name: value for name in KEPT if (value := url.get(name))}
+        st.query_params.from_dict({"project": st.session_state["project_chooser"], **kept})
 
     remembered = st.session_state.get("chosen_project")
     asked = st.query_params.setdefault("project", remembered or next((n for n in FIRST if n in names), names[0]))

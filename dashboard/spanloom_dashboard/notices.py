@@ -17,7 +17,9 @@ STILL_COUNTED = ("TEXT_WITHHELD",)
 
 def label_demo() -> None:
     if data.project() == DEMO:
-        said: list[Cell | str] = [Cell("Synthetic data: the demo's apps, people and conversations are made up. ", tone="warn")]
+        said: list[Cell | str] = [
+            Cell("Synthetic data: the demo's apps, people and conversations are made up. ", tone="warn")
+        ]
         if "default" in data.visitor().roles:
             said.append(Cell("Go to your own apps", url.to("overview", project="default")))
         tables.lines(said)
@@ -25,7 +27,9 @@ def label_demo() -> None:
 
 def gaps(found: Sequence[Mapping[str, Any]], app: str | None = None) -> None:
     """Says that the period's figures may be too low. Only the drops of an SDK are known by app."""
-    if minutes := sorted(gap["minute"] for gap in found if gap["reason"] not in STILL_COUNTED and (not app or gap["app"] in (app, None))):
+    if minutes := sorted(
+        gap["minute"] for gap in found if gap["reason"] not in STILL_COUNTED and (not app or gap["app"] in (app, None))
+    ):
         when = " to ".join(dict.fromkeys(formats.minute(each) for each in (minutes[0], minutes[-1])))
         said = f"This period has gaps: data was refused or dropped ({when} UTC), so figures may be too low. "
         tables.lines([Cell(said, tone="warn"), Cell("See the gaps", url.to("health"))])

@@ -6,7 +6,7 @@ import pytest
 from tests.support.browser import chromium, visit
 from tests.support.dashboard import ANSWER, MARKUP, QUESTION
 from tests.support.identity import IdentityProvider
-from tests.support.otlp import chat_span, span, trace_request
+from tests.support.otlp import chat_span, feedback_event, span, trace_request
 from tests.support.platform import Platform
 
 
@@ -37,9 +37,27 @@ def page(browser, platform):
         yield tab
 
 
+def bad_release(old, new, attributes=None):
+    """A day of `old`, then a day of `new`, on which every third request fails and every other vote is down."""
+    calls = []
+    for number in range(240):
+        start, is_new = datetime.now(UTC) - timedelta(hours=50 - number / 5), number >= 120
+        calls.append(
+            chat_span(
+                start=start,
+                prompt=None,
+                answer=None,
+                error="timed out" if is_new and number % 3 == 0 else None,
+                attributes={"gen_ai.prompt.version": new if is_new else old, **(attributes or {})},
+                events=[feedback_event(up=not (is_new and number % 2), at=start)],
+            )
+        )
+    return calls
+
+
 @pytest.fixture(scope="package")
 def world(platform):
-    """Three projects, and the one model run that they share."""
+    """Five projects, and the one model run that they share."""
     shop, unpriced, hostile = (platform.new_project() for _ in range(3))
 
     def turn(hours_ago, millions, prompt):
@@ -55,6 +73,14 @@ def world(platform):
     marked = chat_span(name=MARKUP, model=MARKUP, prompt=MARKUP, answer=MARKUP, error=MARKUP, attributes={"x": MARKUP})
     answered = chat_span(prompt=MARKUP, answer=MARKUP, attributes={"gen_ai.conversation.id": MARKUP})
     hostile.send(trace_request([marked, chat_span(), answered], app=MARKUP))
+    released, marked_release = platform.new_project(), platform.new_project()
+    released.send(trace_request(bad_release("v1", "v2"), app="checkout"))
+    content = [chat_span(prompt=None, answer=None, events=[feedback_event(up=number > 0)]) for number in range(25)]
+    released.send(trace_request(content, app="faq"))
+    marked_release.send(trace_request(bad_release("v1", MARKUP, {"spanloom.customer": MARKUP}), app=MARKUP))
     platform.run("refresh")
     ids = {"trace_id": latest[0].trace_id.hex(), "marked": f"trace={marked.trace_id.hex()}&span={marked.span_id.hex()}"}
-    return SimpleNamespace(shop=shop, unpriced=unpriced, hostile=hostile, answered=answered.trace_id.hex(), **ids)
+    releases = {"released": released, "marked_release": marked_release}
+    return SimpleNamespace(
+        shop=shop, unpriced=unpriced, hostile=hostile, **releases, answered=answered.trace_id.hex(), **ids
+    )

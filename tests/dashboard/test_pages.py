@@ -43,7 +43,7 @@ def test_an_app_with_the_stock_exporter_appears_with_its_cost(platform, page):
 
 
 def test_cost_leads_to_a_trace_and_its_messages(world, page):
-    sign_in(page, world.shop.key)
+    sign_in(page, world.shop.key, "/cost")
     expect(cells(page, "Cost by app")).to_contain_text(["helpdesk", "$4.50", "$3.00", "+50.0%", "2"])
     settle(page)
     with page.expect_download() as download:
@@ -69,7 +69,7 @@ def test_cost_leads_to_a_trace_and_its_messages(world, page):
 
 
 def test_an_admin_prices_an_unpriced_model(world, page):
-    sign_in(page, world.unpriced.key)
+    sign_in(page, world.unpriced.key, "/cost")
     expect(cells(page, "Cost by app").nth(1)).to_have_text("unpriced")
     expect(page.get_by_test_id("stMetricValue").first).to_have_text("unpriced")
     page.get_by_role("link", name="Set a price").click()
@@ -107,8 +107,9 @@ def test_markup_from_a_trace_stays_text(world, page):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
 
-    sign_in(page, world.hostile.key)
-    expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text("![a](/planted)")
+    sign_in(page, world.hostile.key, "/cost")
+    page.get_by_test_id("stVegaLiteChart").first.locator("[aria-roledescription=bar]").hover()
+    expect(page.locator("#vg-tooltip-element")).to_contain_text("<img src=/planted>")
     is_only_text(page, table(page, "Cost by model"))
     page.get_by_role("link", name="Traces").click()
     is_only_text(page, table(page, "Traces"))

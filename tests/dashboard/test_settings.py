@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from spanloom_core.control.keys import find_key
 from spanloom_core.control.projects import get_project
 from tests.support.browser import choose, screenshot, settle, sign_in
+from tests.support.dashboard import table
 from tests.support.warehouse import eventually
 
 
@@ -57,7 +58,7 @@ def test_an_admin_sets_up_a_project(platform, page):
     eventually(lambda: get_project(control, "billing").settings.text_retention_days == 9, seconds=20)
 
     open_section(page, "Audit log", "Older")
-    expect(page.get_by_test_id("stDataFrame")).to_contain_text("revokeKey")
+    expect(table(page, "Audit log")).to_contain_text("revokeKey")
     screenshot(page, "settings-audit")
 
 

@@ -49,7 +49,9 @@ class Forecast:
 
 def forecast_month(warehouse: Warehouse, scope: Scope, now: datetime, where: Filter) -> Forecast:
     today = floor(now, DAY)
-    wanted = Slice(scope, Periods(today - HISTORY, today + DAY), (Dimension.PROJECT, Dimension.APP, Dimension.DAY), where)
+    wanted = Slice(
+        scope, Periods(today - HISTORY, today + DAY), (Dimension.PROJECT, Dimension.APP, Dimension.DAY), where
+    )
     history: dict[tuple[str, str], dict[date, Usage]] = defaultdict(dict)
     for (_, project, app, day), usage in usage_by(warehouse, wanted).items():
         history[project, app][day] = usage
@@ -74,7 +76,9 @@ def forecast(history: Mapping[tuple[str, str], Daily], now: datetime) -> Forecas
             expected[day] += amount
         own = _total(usage.cost_usd for usage in so_far.values())
         unpriced = sum(usage.unpriced_calls for usage in so_far.values())
-        apps.append(AppForecast(project, app or None, own, unpriced, _rounded([own, *ahead.values()]) if basis else None))
+        apps.append(
+            AppForecast(project, app or None, own, unpriced, _rounded([own, *ahead.values()]) if basis else None)
+        )
         basis_days = max(basis_days, len(basis))
     return Forecast(
         spent_usd=_total(spent.values()),

@@ -71,5 +71,7 @@ def _paired(found: Json, by: str, more: Collection[str] = ()) -> list[Json]:
 
 
 def _total(rows: list[Json]) -> Json:
-    amounts = {name: sum((Decimal(row[name] or 0) for row in rows), Decimal(0)) for name in ("costUsd", "cacheSavingsUsd")}
+    amounts = {
+        name: sum((Decimal(row[name] or 0) for row in rows), Decimal(0)) for name in ("costUsd", "cacheSavingsUsd")
+    }
     return amounts | {name: sum(row[name] for row in rows) for name in ("llmCalls", "unpricedCalls")}

@@ -34,7 +34,7 @@ def modelled_until() -> str | None:
 
 
 def names(period: Period, as_of: str | None) -> dict[str, set[str]]:
-    """The apps and the models. `as_of` is what `modelled_until` gave: it ends the cache's hold when the models have run."""
+    """The apps and the models. `as_of`, from `modelled_until`, ends the cache's hold when the models have run."""
     rows = data.load(NAMES, start=period.start, end=period.end, asOf=as_of)["usage"]
     return {kind: {row[kind] for row in rows if row[kind]} for kind in ("app", "model")}
 

@@ -22,7 +22,9 @@ ADD = "mutation($project: String, $judge: JudgeInput!) { addJudge(judge: $judge,
 TRY = """mutation($project: String, $judge: JudgeInput, $version: String, $traceId: ID) {
     tryJudge(judge: $judge, version: $version, traceId: $traceId, project: $project) {
         label rationale error explanation } }"""
-PROMOTE = "mutation($project: String, $version: String!) { promoteJudge(version: $version, project: $project) { name } }"
+PROMOTE = (
+    "mutation($project: String, $version: String!) { promoteJudge(version: $version, project: $project) { name } }"
+)
 RETIRE = "mutation($project: String, $version: String!) { retireJudge(version: $version, project: $project) { name } }"
 UPDATE = """mutation($project: String, $changes: JudgingSettingsInput!) {
     updateJudgingSettings(changes: $changes, project: $project) { configured } }"""

@@ -18,7 +18,9 @@ RESULT = f"{METRIC} verdict {SIDES} moreBefore moreAfter isUnpriced exampleTrace
 VERSION = "version { promptName promptVersion model label }"
 COMPARED = f"app environment isConcurrent before {{ {VERSION} start end }} after {{ {VERSION} start end }}"
 CHANGE = f"id startedAt lastSeenAt status acceptedAt {COMPARED}"
-VOTES = "app promptName promptVersion model customer tool tag votes thumbsDown conversations rate low high hasEnoughVotes"
+VOTES = (
+    "app promptName promptVersion model customer tool tag votes thumbsDown conversations rate low high hasEnoughVotes"
+)
 
 METRICS = f"""query({VARIABLES}, $where: UsageFilter) {{
     qualityMetrics({OF_APP}) {{ {METRIC} count }}
@@ -52,7 +54,9 @@ def variables(period: Period, app: str | None, as_of: str | None) -> Json:
 def metrics(asked: Json) -> Json:
     """`qualityMetrics` gains each one's `mean` over the period."""
     found = data.load(METRICS, **asked, where={"apps": [asked["app"]]} if asked["app"] else None)
-    means = {(row["source"].upper(), row["metric"], row["version"]): row["average"] for row in found["metrics"]["scores"]}
+    means = {
+        (row["source"].upper(), row["metric"], row["version"]): row["average"] for row in found["metrics"]["scores"]
+    }
     means[(*measures.ERRORS, "")] = found["metrics"]["requests"][0]["errorRate"]
     for metric in found["qualityMetrics"]:
         metric["mean"] = means.get((*measures.identity(metric), metric["evaluatorVersion"] or ""))
@@ -86,7 +90,9 @@ def versions(asked: Json) -> dict[str, Json]:
 
 
 def compare(asked: Json, baseline: Json, candidate: Json, explain: bool) -> Json:
-    found: Json = data.load(COMPARISON, **asked, baseline=baseline, candidate=candidate, explain=explain)["compareVersions"]
+    found: Json = data.load(COMPARISON, **asked, baseline=baseline, candidate=candidate, explain=explain)[
+        "compareVersions"
+    ]
     return found
 
 

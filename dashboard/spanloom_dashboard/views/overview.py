@@ -43,7 +43,9 @@ def page() -> None:
         with st.container(border=True, height="stretch", key="answer_unhappy", gap="xsmall"):
             _question("Where are users unhappy?", "Full ranking", url.to("quality", view="unhappiness"))
             _unhappy(found)
-    alerts = Cell(f"{formats.counted(len(found['open']), 'open alert')}. " if found["open"] else "", url.to("health"), tone="bad")
+    alerts = Cell(
+        f"{formats.counted(len(found['open']), 'open alert')}. " if found["open"] else "", url.to("health"), tone="bad"
+    )
     tables.lines([alerts if found["open"] else "", Cell("", note=notices.compared(period, before, as_of))])
 
 
@@ -114,7 +116,10 @@ def _urgency(change: Json) -> tuple[bool, bool]:
 
 def _no_harm(examined: list[Json]) -> list[Line]:
     if not examined:
-        return [[Cell("No prompt or model changed in this period.", tone="strong")], [Cell(changes.HOW_FOUND, tone="faint")]]
+        return [
+            [Cell("No prompt or model changed in this period.", tone="strong")],
+            [Cell(changes.HOW_FOUND, tone="faint")],
+        ]
     counted = f"{formats.counted(len(examined), 'change')} of prompt or model"
     undecided = sum(map(wording.is_undecided, examined))
     if undecided == len(examined):
@@ -138,7 +143,9 @@ def _unhappy(found: Json) -> None:
         tables.lines([Cell("Too few votes to say. ", tone="strong"), *overall, f". {unhappiness.ENOUGH}"])
         return
     places = _unhappiest(found, down / (down + up))
-    tables.lines(["Most of all with ", Cell(found["unhappiness"][0]["app"], tone="strong"), ". In all, ", *overall, "."])
+    tables.lines(
+        ["Most of all with ", Cell(found["unhappiness"][0]["app"], tone="strong"), ". In all, ", *overall, "."]
+    )
     top = unhappiness.scale_of([group for _, group in places])
     rows = [
         {
@@ -156,6 +163,11 @@ def _unhappiest(found: Json, usual: float) -> list[tuple[str, Json]]:
     """The worst apps, and the worst version, customer, tool and tag if they are surely worse than the rest."""
     apps = [("app", group) for group in found["unhappiness"]]
     seen = {(group["votes"], group["thumbsDown"]) for _, group in apps}  # a part that is its whole app adds nothing
-    spots = [(by, group) for by in HOT_SPOTS for group in found[by] if group["low"] > usual and (group["votes"], group["thumbsDown"]) not in seen]
+    spots = [
+        (by, group)
+        for by in HOT_SPOTS
+        for group in found[by]
+        if group["low"] > usual and (group["votes"], group["thumbsDown"]) not in seen
+    ]
     spots = sorted(spots, key=lambda spot: -spot[1]["low"])[: UNHAPPY_ROWS // 2]
     return sorted([*apps[: UNHAPPY_ROWS + 1 - len(spots)], *spots], key=lambda place: -place[1]["low"])

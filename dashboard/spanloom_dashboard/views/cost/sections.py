@@ -51,7 +51,9 @@ def trend(found: Json, period: Period, height: int = 240) -> None:
 def app_cells(found: Json) -> list[tables.Cell]:
     """Each app's name with its colour in the chart, leading to its traces."""
     palette = _palette(found)
-    return [cells.traces_link(row["name"], palette.get(row["name"], colours.GREY), app=row["name"]) for row in found["apps"]]
+    return [
+        cells.traces_link(row["name"], palette.get(row["name"], colours.GREY), app=row["name"]) for row in found["apps"]
+    ]
 
 
 def apps(found: Json) -> None:

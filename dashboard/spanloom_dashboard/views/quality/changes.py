@@ -58,7 +58,11 @@ def _moved(change: Json) -> str:
 
 def _accept(change: Json) -> None:
     is_open = wording.with_verdict(change, "WORSE") and not change["acceptedAt"] and layout.may_work()
-    if is_open and st.button("Accept this change", help="It stays listed, and its alert ends.") and quality.accept(change["id"]):
+    if (
+        is_open
+        and st.button("Accept this change", help="It stays listed, and its alert ends.")
+        and quality.accept(change["id"])
+    ):
         notices.done("The change is accepted.")
 
 
@@ -67,5 +71,7 @@ def _directions(change: Json) -> None:
     for metric in wording.with_verdict(change, "CHANGED") if data.role() == "ADMIN" else ():
         for way, is_higher in (("Higher", True), ("Lower", False)):
             name = metric["metric"]
-            if st.button(plain(f"{way} {name} is better"), key=f"{way}_{name}") and quality.set_direction(name, is_higher):
+            if st.button(plain(f"{way} {name} is better"), key=f"{way}_{name}") and quality.set_direction(
+                name, is_higher
+            ):
                 notices.done("Noted. The verdicts follow within minutes.")

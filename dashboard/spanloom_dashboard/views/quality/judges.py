@@ -33,7 +33,12 @@ def section(asked: Json, period: Period) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.subheader("Does it agree with people?", anchor=False)
             chosen = st.selectbox(
-                "Judge", list(current), format_func=lambda each: label_of(current[each]), label_visibility="collapsed", width=360, **url.mirrored("judge", first, current)
+                "Judge",
+                list(current),
+                format_func=lambda each: label_of(current[each]),
+                label_visibility="collapsed",
+                width=360,
+                **url.mirrored("judge", first, current),
             )
         calibration_report(reports[chosen])
         if current[chosen]["state"] == "ACTIVE":
@@ -49,14 +54,18 @@ def version_columns(version: Json) -> tables.Row:
     state = version["state"].capitalize()
     return {
         "Judge": Cell(version["name"], note=version["version"]),
-        "State": Cell("Paused", tone="bad") if version["lastError"] else Cell(state, tone="good" if state == "Active" else ""),
+        "State": Cell("Paused", tone="bad")
+        if version["lastError"]
+        else Cell(state, tone="good" if state == "Active" else ""),
         "Model": version["model"],
     }
 
 
 def spent_today(judging: Json) -> str:
     spent, budget = formats.dollars(judging["spentTodayUsd"]), formats.dollars(judging["judgeBudgetUsd"])
-    return f"Today, judges have made {formats.counted(judging['callsToday'], 'call')} and used {spent} of their {budget}."
+    return (
+        f"Today, judges have made {formats.counted(judging['callsToday'], 'call')} and used {spent} of their {budget}."
+    )
 
 
 def warn(versions: list[Json]) -> None:
@@ -70,7 +79,9 @@ def warn(versions: list[Json]) -> None:
 def _how_to_add(advice: str) -> None:
     with st.container(border=True):
         st.subheader("No judge yet", anchor=False)
-        st.write("A judge is a model that grades a sample of your apps' answers, for example on whether they are relevant.")
+        st.write(
+            "A judge is a model that grades a sample of your apps' answers, for example on whether they are relevant."
+        )
         st.write(advice)
         if data.role() == "ADMIN":
             tables.link("Add a judge", url.to("settings", section="Judges"))
@@ -78,11 +89,18 @@ def _how_to_add(advice: str) -> None:
 
 def _row(version: Json, found: Json, reports: dict[str, Json]) -> tables.Row:
     days = [row for row in found["judgeSpend"] if row["version"] == version["version"]]
-    spend = {"costUsd": sum(Decimal(day["costUsd"] or 0) for day in days), "unpricedCalls": sum(day["unpricedCalls"] for day in days)}
+    spend = {
+        "costUsd": sum(Decimal(day["costUsd"] or 0) for day in days),
+        "unpricedCalls": sum(day["unpricedCalls"] for day in days),
+    }
     report = reports.get(version["version"])
     return {
         **version_columns(version),
-        "Calibration": Cell(VERDICTS[report["verdict"]], note=f"on {formats.counted(report['labelledTraces'], 'trace')}") if report else None,
+        "Calibration": Cell(
+            VERDICTS[report["verdict"]], note=f"on {formats.counted(report['labelledTraces'], 'trace')}"
+        )
+        if report
+        else None,
         "Calls": formats.count(sum(day["calls"] for day in days)),
         "Cost": cells.cost(spend),
         "Traces waiting": formats.count(version["waiting"]),

@@ -26,9 +26,16 @@ def section(asked: Json, period: Period) -> None:
     tied = url.mirrored("metric", _key(listed[0]), choices)
     with st.container(horizontal=True, vertical_alignment="center"):
         key = st.selectbox(
-            "Metric", list(choices), format_func=lambda each: measures.name(choices[each]), label_visibility="collapsed", width=300, **tied
+            "Metric",
+            list(choices),
+            format_func=lambda each: measures.name(choices[each]),
+            label_visibility="collapsed",
+            width=300,
+            **tied,
         )
-        st.caption(f"By {period.bucket.lower()} in UTC. The band is a 95% interval, and the grey bars are the sample sizes.")
+        st.caption(
+            f"By {period.bucket.lower()} in UTC. The band is a 95% interval, and the grey bars are the sample sizes."
+        )
     if series := quality.trend(asked, choices[key], period):
         with st.container(gap=None):
             st.vega_lite_chart(line_charts.quality_trend(series, found["markers"], period), width="stretch")

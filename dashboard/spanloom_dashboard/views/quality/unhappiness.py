@@ -12,7 +12,14 @@ from spanloom_dashboard.loaders.figures import Json
 from spanloom_dashboard.tables import Cell
 from spanloom_dashboard.trace_links import traces_url
 
-GROUPINGS = {"app": "App", "version": "Prompt version", "model": "Model", "customer": "Customer", "tool": "Tool", "tag": "Tag"}
+GROUPINGS = {
+    "app": "App",
+    "version": "Prompt version",
+    "model": "Model",
+    "customer": "Customer",
+    "tool": "Tool",
+    "tag": "Tag",
+}
 FILTERS = ("app", "promptName", "promptVersion", "model", "customer", "tool", "tag")
 HOW_TO_VOTE = "An app sends a thumb with `spanloom.feedback(...)`, or as an OpenTelemetry evaluation event."
 ENOUGH = "A rank takes votes from 20 conversations."
@@ -25,7 +32,11 @@ def section(asked: Json) -> None:
     found = quality.unhappiness(asked, by)
     notices.gaps(found["gaps"], asked["app"])
     if not (groups := found["unhappiness"]):
-        st.info(f"No trace with a vote in this period has a {GROUPINGS[by].lower()}." if by != "app" else f"Nobody voted in this period. {HOW_TO_VOTE}")
+        st.info(
+            f"No trace with a vote in this period has a {GROUPINGS[by].lower()}."
+            if by != "app"
+            else f"Nobody voted in this period. {HOW_TO_VOTE}"
+        )
         return
     top = scale_of(groups)
     rows = [
@@ -47,8 +58,9 @@ def section(asked: Json) -> None:
 
 
 def name_of(group: Json, by: str) -> str:
+    """A prompt that bears its app's name is not named again."""
     fields = ("app", "promptName", "promptVersion") if by == "version" else (by,)
-    return " ".join(filter(None, map(group.get, fields))) or url.NOT_SET
+    return " ".join(dict.fromkeys(filter(None, map(group.get, fields)))) or url.NOT_SET
 
 
 def complaints(group: Json) -> str | None:

@@ -54,7 +54,9 @@ def _leads(compared: Json, metric: Json) -> list[Line]:
         by = moved["dimension"]
         link = wording.traces_of(compared, metric, **{by: moved["value"]}) if by in FILTERS else None
         said = Cell(f", where it {measures.movement(metric, moved)}", note=measures.evidence(metric, moved))
-        leads.append([f"It moved most for the {by if by in FILTERS else 'operation'} ", Cell(moved["value"], link), said])
+        leads.append(
+            [f"It moved most for the {by if by in FILTERS else 'operation'} ", Cell(moved["value"], link), said]
+        )
     if examples := metric["exampleTraceIds"]:
         links = (part for each in examples for part in (" \u2002", Cell(each[:8], trace_url(each))))
         leads.append(["Example traces:", *links])

@@ -26,7 +26,9 @@ def what_changed(compared: Json) -> str:
 def with_verdict(compared: Json, verdict: str) -> list[Json]:
     """The gravest first, and of those the users' own word."""
     found = [metric for metric in compared["metrics"] if metric["verdict"] == verdict]
-    return sorted(found, key=lambda each: (list(HARMS).index(each["category"]), measures.identity(each) != measures.THUMBS))
+    return sorted(
+        found, key=lambda each: (list(HARMS).index(each["category"]), measures.identity(each) != measures.THUMBS)
+    )
 
 
 def is_undecided(compared: Json) -> bool:
@@ -41,8 +43,8 @@ def outcome(compared: Json) -> Cell:
     return Cell("Too early to tell", tone="faint") if is_undecided(compared) else Cell("No harm found")
 
 
-def status(change: Json) -> str:
-    return STATUSES[change["status"]] + (", accepted" if change["acceptedAt"] else "")
+def status(change: Json, place: str = "") -> str:
+    return STATUSES[change["status"]] + place + (", accepted" if change["acceptedAt"] else "")
 
 
 def change_url(change_id: str, app: str) -> str:
@@ -51,21 +53,24 @@ def change_url(change_id: str, app: str) -> str:
 
 def headline(change: Json) -> Line:
     """Of a change that did harm."""
-    place = f" in {change['environment']}" if change["environment"] not in (None, "production") else ""
+    place = f" in {change['environment']}" if change["environment"] else ""
     return [
         Cell(change["app"], tone="strong"),
-        f"{place} got ",
+        " got ",
         Cell(outcome(change).text.lower(), tone="bad"),
         " after ",
         Cell(what_changed(change), change_url(change["id"], change["app"])),
         f" on {formats.day(change['startedAt'])}",
-        Cell(".", note=status(change)),
+        Cell(".", note=status(change, place)),
     ]
 
 
 def sentence(compared: Json, metric: Json) -> Line:
     said = f" {measures.movement(metric, metric)}"
-    return [Cell(measures.name(metric), traces_of(compared, metric)), Cell(said, note=measures.evidence(metric, metric))]
+    return [
+        Cell(measures.name(metric), traces_of(compared, metric)),
+        Cell(said, note=measures.evidence(metric, metric)),
+    ]
 
 
 def traces_of(compared: Json, metric: Json, side: str = "after", **more: str) -> str:
@@ -74,7 +79,7 @@ def traces_of(compared: Json, metric: Json, side: str = "after", **more: str) ->
     if not (where or more) and side == "after" and metric["exampleTraceIds"]:
         return traces_url(traceIds=metric["exampleTraceIds"])
     version, window = compared[side]["version"], {end: compared[side][end] for end in ("start", "end")}
-    # A failed call may name its model by an alias, so the model is a filter only where nothing else tells the sides apart.
+    # A failed call may name its model by an alias, so it is a filter only where nothing else tells the sides apart.
     is_by_model = compared["isConcurrent"] and what_changed(compared).startswith("model")
     return traces_url(
         app=compared["app"],

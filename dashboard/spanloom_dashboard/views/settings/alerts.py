@@ -38,12 +38,16 @@ def section() -> None:
         st.code(secret, language=None)
     st.subheader("When to alert", anchor=False)
     rules = data.load(RULES, fresh=True)["alertRules"]
-    tables.table("Alert rules", list(map(_rule_row, rules)), words=["For", "Alerts when", "State"], prose=["Alerts when"])
+    tables.table(
+        "Alert rules", list(map(_rule_row, rules)), words=["For", "Alerts when", "State"], prose=["Alerts when"]
+    )
     with st.container(border=True):
         _set_rule()
     st.subheader("Where alerts go", anchor=False)
     channels = managed(CHANNELS, "alertChannels")
-    table("Alert channels", list(map(_channel_row, channels)), "No channel yet, so alerts show only on the Health page.")
+    table(
+        "Alert channels", list(map(_channel_row, channels)), "No channel yet, so alerts show only on the Health page."
+    )
     left, right = st.columns(2)
     with left, st.form("new_channel"):
         _add_channel()
@@ -58,7 +62,11 @@ def _rule_row(rule: Json) -> tables.Row:
         "Rule": rule["kind"].capitalize(),
         "For": rule["app"] or "The whole project",
         "Alerts when": condition.format((rule["threshold"] or 0) * factor),
-        "State": Cell("On" if rule["enabled"] else "Off", note="default" if rule["isDefault"] else "", tone="" if rule["enabled"] else "warn"),
+        "State": Cell(
+            "On" if rule["enabled"] else "Off",
+            note="default" if rule["isDefault"] else "",
+            tone="" if rule["enabled"] else "warn",
+        ),
     }
 
 
@@ -90,9 +98,17 @@ def _add_channel() -> None:
     with st.container(horizontal=True):
         name = st.text_input("Channel name", placeholder="On call")
         kind = st.selectbox("Kind", ["SLACK", "EMAIL", "WEBHOOK"], format_func=str.capitalize)
-    address = st.text_input("Address", type="password", help=ADDRESS_HELP, placeholder="Stored encrypted, and never shown again", autocomplete="off")
+    address = st.text_input(
+        "Address",
+        type="password",
+        help=ADDRESS_HELP,
+        placeholder="Stored encrypted, and never shown again",
+        autocomplete="off",
+    )
     where = ask_place()
-    if st.form_submit_button("Add channel", type="primary") and (added := data.change(ADD, name=name, kind=kind, url=address.strip(), **where)):
+    if st.form_submit_button("Add channel", type="primary") and (
+        added := data.change(ADD, name=name, kind=kind, url=address.strip(), **where)
+    ):
         st.session_state["new_secret"] = secret = added["addAlertChannel"]["signingSecret"]
         done("The channel is added." + (" Copy its signing secret now. It cannot be shown again." if secret else ""))
 

@@ -21,7 +21,10 @@ def section() -> None:
     show_done()
     found = judges.settings()
     versions = found["judgeVersions"]
-    rows = [{**version_columns(each), "Rubric": each["rubricName"], "Added (UTC)": formats.minute(each["createdAt"])} for each in versions]
+    rows = [
+        {**version_columns(each), "Rubric": each["rubricName"], "Added (UTC)": formats.minute(each["createdAt"])}
+        for each in versions
+    ]
     table("Judges", rows, "No judge yet. A judge is a model that grades a sample of answers against one question.")
     warn(versions)
     left, right = st.columns([3, 2])
@@ -44,7 +47,10 @@ def _add(built_in: dict[str, str]) -> None:
         judge |= _model()
         st.caption("Redacted questions and answers are sent to this model. Choose another family than your apps use.")
         with st.container(horizontal=True):
-            add, trial = st.form_submit_button("Add judge", type="primary"), st.form_submit_button("Try it first", help=TRY_HELP)
+            add, trial = (
+                st.form_submit_button("Add judge", type="primary"),
+                st.form_submit_button("Try it first", help=TRY_HELP),
+            )
         if trial:
             _try(judge=judge)
         elif add and (added := data.change(judges.ADD, judge=judge)):
@@ -67,7 +73,9 @@ def _model() -> Json:
     left, right = st.columns(2)
     model = left.text_input("Model", placeholder="PROVIDER/NAME, as LiteLLM names it")
     endpoint = {
-        "apiKey": right.text_input("API key", type="password", placeholder="By default the platform's", autocomplete="off"),
+        "apiKey": right.text_input(
+            "API key", type="password", placeholder="By default the platform's", autocomplete="off"
+        ),
         "apiBase": left.text_input("Server address", placeholder="By default the provider's"),
         "apiVersion": right.text_input("API version", placeholder="Only for Azure"),
     }

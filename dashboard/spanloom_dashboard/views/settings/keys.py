@@ -23,7 +23,9 @@ def section() -> None:
     if secret := st.session_state.pop("new_secret", None):
         st.code(secret, language=None)
     keys = managed(KEYS, "keys")
-    table("Keys", [_row(key) for key in keys], "This project has no keys yet. An app needs an ingest key to send spans.")
+    table(
+        "Keys", [_row(key) for key in keys], "This project has no keys yet. An app needs an ingest key to send spans."
+    )
     left, right = st.columns(2)
     with left:
         _create()

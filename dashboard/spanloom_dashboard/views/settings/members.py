@@ -22,7 +22,11 @@ def section() -> None:
         {"Email": each["email"], "Role": each["role"].capitalize(), "Project": each["project"] or "Every project"}
         for each in members
     ]
-    table("Members", rows, "No members yet. Members sign in through your identity provider, once single sign-on is set up.")
+    table(
+        "Members",
+        rows,
+        "No members yet. Members sign in through your identity provider, once single sign-on is set up.",
+    )
     left, right = st.columns(2)
     with left, st.form("set_member"):
         email = st.text_input("Email")

@@ -14,7 +14,11 @@ CREATE = "mutation($name: String!) { createProject(name: $name) { name } }"
 def section() -> None:
     show_done()
     visitor = data.visitor()
-    table("Projects", [{"Project": name, "Your role": role.capitalize()} for name, role in visitor.roles.items()], "No projects.")
+    table(
+        "Projects",
+        [{"Project": name, "Your role": role.capitalize()} for name, role in visitor.roles.items()],
+        "No projects.",
+    )
     if visitor.is_platform_admin:
         with st.form("new_project"):
             name = st.text_input("New project", help="Lower-case letters, digits, - and _. It cannot be renamed.")

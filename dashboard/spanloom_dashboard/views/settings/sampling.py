@@ -33,10 +33,14 @@ def section() -> None:
         st.caption("Scores are weighted by these rates, so that judging more complaints does not lower them.")
         st.subheader("Limits of the judges", anchor=False)
         budget, unpriced, concurrency = st.columns(3)
-        dollars = budget.number_input("Dollars a day", 0.0, None, float(saved["judgeBudgetUsd"]), 1.0, "%g", help="0 stops them all.")
+        dollars = budget.number_input(
+            "Dollars a day", 0.0, None, float(saved["judgeBudgetUsd"]), 1.0, "%g", help="0 stops them all."
+        )
         edited |= {
             "judgeBudgetUsd": Decimal(str(dollars)),
-            "unpricedJudgeCalls": unpriced.number_input("Calls a day to models with no price", 0, None, saved["unpricedJudgeCalls"]),
+            "unpricedJudgeCalls": unpriced.number_input(
+                "Calls a day to models with no price", 0, None, saved["unpricedJudgeCalls"]
+            ),
             "judgeConcurrency": concurrency.number_input("Calls at once", 1, None, saved["judgeConcurrency"]),
         }
         st.caption(plain(spent_today(saved)))
