@@ -42,8 +42,7 @@ def _watch(wrapped: Any, observer: Any, args: Any, kwargs: Any) -> None:
         end_at_exit(observer, lambda still_open: still_open.end("closed"))
 
 
-def _gather(wrapped: Any, message: Any, args: Any, kwargs: Any) -> None:
-    wrapped(*args, **kwargs)
+def _gather(wrapped: Any, message: Any, args: Any, kwargs: Any) -> Any:
     try:
         if message._content and message._shared_snapshot is None:
             event, blocks = args[0], vars(message).setdefault("spanloom_blocks", {})
@@ -54,9 +53,10 @@ def _gather(wrapped: Any, message: Any, args: Any, kwargs: Any) -> None:
                 blocks[event.index][1].setdefault(target, []).append(getattr(event.delta, source))
     except Exception as error:
         note_fault(error)
+    return wrapped(*args, **kwargs)
 
 
-def _write_output(wrapped: Any, message: Any, args: Any, kwargs: Any) -> None:
+def _write_output(wrapped: Any, message: Any, args: Any, kwargs: Any) -> Any:
     with silently():
         if blocks := vars(message).pop("spanloom_blocks", None):
             parts = [
@@ -64,4 +64,4 @@ def _write_output(wrapped: Any, message: Any, args: Any, kwargs: Any) -> None:
             ]
             output = snapshot([{"role": "assistant", "parts": parts}])
             message._span.set_attribute("gen_ai.output.messages", to_json(output))
-    wrapped(*args, **kwargs)
+    return wrapped(*args, **kwargs)

@@ -16,7 +16,7 @@ from spanloom._quiet import silently, warn_once
 from spanloom._runtime import Record
 from spanloom._scores import checked_id
 from spanloom._steps import current_trace_id
-from spanloom._values import Copier, to_json, to_text
+from spanloom._values import Copier, listed, to_json, to_text
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ def capture(
         fields = {
             "input": copier.copy(input),
             "expected": copier.copy(expected),
-            "documents": [to_text(copier.copy(document)) for document in _several(documents)],
-            "tags": [str(tag) for tag in _several(tags)],
+            "documents": [to_text(copier.copy(document)) for document in listed(documents)],
+            "tags": [str(tag) for tag in listed(tags)],
             "metadata": copier.copy(dict(metadata or {})),
         }
         if copier.has_cut:  # half an item would be a wrong test case
@@ -73,7 +73,3 @@ def capture(
         origin = checked_id(trace_id or current_trace_id(), 32)
         item = CapturedItem(str(dataset), to_json(fields), origin, current_user(), datetime.now(UTC))
         destination.put(Record("item", item, 600 + item.content.__sizeof__(), time.time_ns()))
-
-
-def _several(values: Iterable[object] | None) -> Iterable[object]:
-    return [values] if isinstance(values, str) else values or ()

@@ -45,14 +45,14 @@ def current_config(url: str | None = None, key: str | None = None, *, local_key:
     The file is read on each call that needs it, so the platform may start, or change port, after the app.
     """
     given = _given
-    own_url = _address(given.url or os.environ.get("SPANLOOM_URL"))
-    url = _address(url) or own_url
+    own_url = base_url(given.url or os.environ.get("SPANLOOM_URL"))
+    url = base_url(url) or own_url
     if not key and (own_url is None or url == own_url):  # a key that came with an address is for that address
         key = given.key or os.environ.get("SPANLOOM_KEY")
     app = given.app or os.environ.get("SPANLOOM_APP") or os.environ.get("OTEL_SERVICE_NAME") or None
     config = Config(url or DEFAULT_URL, (key or "").strip() or None, app)
     local = {} if url and config.key else _local_connection(given.folder or Path.cwd())
-    local_url = _address(local.get("url"))
+    local_url = base_url(local.get("url"))
     if local_url is None or (url and url.replace("//localhost:", "//127.0.0.1:") != local_url):
         return config
     return replace(config, url=local_url, key=config.key or local.get(local_key))
@@ -62,7 +62,7 @@ def metadata_only_is_forced() -> bool:
     return os.environ.get("SPANLOOM_METADATA_ONLY", "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
-def _address(url: str | None) -> str | None:
+def base_url(url: str | None) -> str | None:
     return (url or "").strip().rstrip("/").removesuffix("/graphql").removesuffix("/v1/traces") or None
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from opentelemetry.context import Context
 from opentelemetry.trace import SpanKind
 
 from spanloom._quiet import silently
+from spanloom._values import listed
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import Span
@@ -22,6 +22,8 @@ PROMPT_VERSION = "spanloom.prompt.version"
 TAGS = "spanloom.tags"
 
 _ATTRIBUTES = otel_context.create_key("spanloom-attributes")
+_BLOCKS = otel_context.create_key("spanloom-blocks")  # a mark for each block that the work is in, innermost first
+_MAX_BLOCKS = 64  # tasks that start one another nest without end
 _REQUEST_KINDS = (SpanKind.SERVER, SpanKind.CONSUMER)
 
 
@@ -61,7 +63,6 @@ def use_prompt(name: str, version: int | str) -> None:
             span.set_attributes(prompt.attributes)
 
 
-@contextmanager
 def context(
     *,
     user: object = None,
@@ -71,8 +72,8 @@ def context(
     prompt_name: str | None = None,
     prompt_version: int | str | None = None,
     tags: str | Iterable[str] = (),
-) -> Iterator[None]:
-    """Say whose work this is, for the current span and all that start in the block.
+) -> ContextBlock:
+    """Say whose work this is, for the current span and all that start in the `with` or `async with` block.
 
     Blocks nest: an inner value wins, and tags add up. Nothing is passed on to other services in headers.
 
@@ -85,49 +86,71 @@ def context(
         prompt_version: That prompt's version.
         tags: Words to filter by.
     """
-    outer, outer_prompt = otel_context.get_current(), used_prompt.get()
-    inner = outer
-    with silently():
-        given = {
-            "spanloom.user": user,
-            "gen_ai.conversation.id": conversation,
-            "spanloom.customer": customer,
-            "spanloom.team": team,
-            PROMPT_NAME: prompt_name,
-            PROMPT_VERSION: prompt_version,
-        }
-        attributes = _attributes_of(outer).copy()
-        if prompt_name is not None or prompt_version is not None:
-            used_prompt.set(None)
-        if prompt_name is not None:
-            attributes.pop(PROMPT_VERSION, None)  # it was another prompt's
-        attributes |= {key: str(value) for key, value in given.items() if value is not None}
-        if tags:
-            added = [tags] if isinstance(tags, str) else map(str, tags)
-            attributes[TAGS] = tuple(dict.fromkeys((*attributes.get(TAGS, ()), *added)))
-        inner = otel_context.set_value(_ATTRIBUTES, attributes, outer)
-        otel_context.attach(inner)
-        _describe_current_span(attributes)
-    closed = False
-    try:
-        yield
-    except GeneratorExit:
-        closed = True
-        raise
-    finally:
-        if leave(inner, outer, closed):
-            used_prompt.set(outer_prompt)
+    given = {
+        "spanloom.user": user,
+        "gen_ai.conversation.id": conversation,
+        "spanloom.customer": customer,
+        "spanloom.team": team,
+        PROMPT_NAME: prompt_name,
+        PROMPT_VERSION: prompt_version,
+    }
+    return ContextBlock({key: value for key, value in given.items() if value is not None}, tags)
+
+
+class ContextBlock:
+    """Not made with `contextmanager`, which writes to the exception that passes through, and so fails a frozen one."""
+
+    def __init__(self, given: dict[str, object], tags: str | Iterable[str]) -> None:
+        self._given, self._tags = given, tags
+
+    def __enter__(self) -> None:
+        self._inner = self._outer = otel_context.get_current()
+        self._outer_prompt = used_prompt.get()
+        with silently():
+            attributes = _attributes_of(self._outer).copy()
+            if PROMPT_NAME in self._given or PROMPT_VERSION in self._given:
+                used_prompt.set(None)
+            if PROMPT_NAME in self._given:
+                attributes.pop(PROMPT_VERSION, None)  # it was another prompt's
+            attributes |= {key: str(value) for key, value in self._given.items()}
+            if added := listed(self._tags):
+                attributes[TAGS] = tuple(dict.fromkeys((*attributes.get(TAGS, ()), *map(str, added))))
+            self._inner = as_block(Context(self._outer), _ATTRIBUTES, attributes)
+            otel_context.attach(self._inner)
+            _describe_current_span(attributes)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if leave(self._inner, self._outer, kind is GeneratorExit):
+            used_prompt.set(self._outer_prompt)
+
+    async def __aenter__(self) -> None:
+        self.__enter__()
+
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.__exit__(kind)
+
+
+def as_block(copy: Context, key: str, value: object) -> Context:
+    """Makes a block's context of a copy that nobody else has yet, so that it need not be copied again."""
+    dict.update(copy, {key: value, _BLOCKS: (object(), *_blocks_of(copy)[:_MAX_BLOCKS])})
+    return copy
 
 
 def leave(inner: Context, outer: Context, closed: bool) -> bool:
-    """Go back to the outer context, unless a generator is being closed from somewhere that was never in the inner.
+    """Go back to the outer context, unless the block is in a generator that ends in other work than it began in.
 
     OpenTelemetry's tokens are not used, as they log an error when a block ends in another thread or task.
     """
-    if closed and otel_context.get_current() is not inner:
+    current = otel_context.get_current()
+    if current is not inner and (closed or inner is outer or _blocks_of(inner)[0] not in _blocks_of(current)):
         return False
     otel_context.attach(outer)
     return True
+
+
+def _blocks_of(source: Context) -> tuple[object, ...]:
+    blocks: Any = source.get(_BLOCKS)
+    return blocks or ()
 
 
 def stamp(span: Span, parent_context: Context | None) -> None:
@@ -141,8 +164,10 @@ def stamp(span: Span, parent_context: Context | None) -> None:
         else:
             used_prompt.set(None)
     if attributes:
-        # They are clean already, and no other thread has the span yet. Checking them again costs a tenth of a span.
-        span._attributes._dict.update(attributes)  # type: ignore[union-attr]
+        try:  # they are clean, and no other thread has the span yet; checking them again costs a tenth of a span
+            span._attributes._dict.update(attributes)  # type: ignore[union-attr]
+        except AttributeError:  # a later OpenTelemetry
+            span.set_attributes(attributes)
 
 
 def current_user() -> str | None:

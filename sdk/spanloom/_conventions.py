@@ -15,6 +15,8 @@ Writer = Callable[[Any], tuple[str, str]]  # from a value to an attribute and it
 OPERATION = "gen_ai.operation.name"
 PROVIDER = "gen_ai.provider.name"
 REQUEST_MODEL = "gen_ai.request.model"
+SERVICE_TIER = "gen_ai.response.service_tier"
+STREAMED = "gen_ai.request.stream"
 RAW_USAGE = "spanloom.usage"  # a provider's usage object, which the platform knows how to read
 _MESSAGE_COST = MAX_CHARACTERS // MAX_VALUES  # so that one allowance bounds their number too
 

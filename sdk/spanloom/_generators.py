@@ -53,8 +53,7 @@ class _Run:
         end_at_exit(self.step, Step._end)
 
     def note(self, item: object) -> None:
-        if self._records_output:
-            self.step.append(item)
+        self.step._yielded(item, self._records_output)
 
     def __enter__(self) -> None:
         context, prompt = self._context, self._prompt

@@ -87,10 +87,10 @@ def _watch_genai_streams() -> None:
     from opentelemetry.util.genai import stream
 
     def watched(bind: Any) -> Any:
-        def bind_and_watch(wrapper: Any, source: Any) -> None:
-            bind(wrapper, source)
+        def bind_and_watch(wrapper: Any, /, *args: Any, **kwargs: Any) -> Any:
             with silently():
                 end_at_exit(wrapper, type(wrapper).__del__)
+            return bind(wrapper, *args, **kwargs)
 
         return bind_and_watch
 

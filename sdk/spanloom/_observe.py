@@ -53,6 +53,9 @@ def observe(
     def decorate(function: Any) -> Any:
         if isinstance(function, staticmethod | classmethod):
             return type(function)(decorate(function.__func__))
+        if isinstance(function, type) or not callable(function):
+            warn_once("Spanloom observes only functions. Put @observe on a class's methods, and below @property.")
+            return function
         title = name if isinstance(name, str) else getattr(function, "__name__", type(function).__name__)
         return _wrap(function, _Steps(function, kind, title, model, provider, record_input).new, record_output)
 
@@ -105,16 +108,14 @@ def _wrap(function: Any, new_step: Callable[..., Step], record_output: bool) -> 
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         with new_step(args, kwargs) as step:
             result = await function(*args, **kwargs)
-            if record_output:
-                step._returned(result)
+            step._returned(result, record_output)
             return result
 
     @functools.wraps(function)
     def called(*args: Any, **kwargs: Any) -> Any:
         with new_step(args, kwargs) as step:
             result = function(*args, **kwargs)
-            if record_output:
-                step._returned(result)
+            step._returned(result, record_output)
             return result
 
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)

@@ -15,7 +15,7 @@ from spanloom._quiet import silently, warn_once
 from spanloom._runtime import Record
 from spanloom._steps import current_trace_id
 
-_WHOLE_TRACE = "f" * 16  # a log record needs a span id, and this one names no span
+WHOLE_TRACE = "f" * 16  # a log record needs a span id, and this one names no span
 _MAX_COMMENT = 10_000
 _THUMBS: dict[object, bool] = {
     **dict.fromkeys((True, "up", "thumbs_up"), True),
@@ -85,7 +85,7 @@ def _record(
     if trace_id is None:
         trace_id = current_trace_id()
         span_id = span_id or trace.format_span_id(trace.get_current_span().get_span_context().span_id)
-    trace_id, span_id = checked_id(trace_id, 32), checked_id(span_id or _WHOLE_TRACE, 16)
+    trace_id, span_id = checked_id(trace_id, 32), checked_id(span_id or WHOLE_TRACE, 16)
     if trace_id is None or span_id is None:
         warn_once("Spanloom ignores a score or feedback that has no valid trace_id and is given outside any span.")
         return

@@ -73,6 +73,7 @@ def init(
         from spanloom._export.encoding import Encoder
         from spanloom._export.outbox import Outbox
         from spanloom._export.provider import join_provider
+        from spanloom._export.sigterm import flush_on_sigterm
         from spanloom._instrument import instrument_installed
 
         without_text = _is_metadata_only(metadata_only)
@@ -89,7 +90,7 @@ def init(
             resource.setdefault(
                 "service.name", str(provider.resource.attributes.get("service.name", "unknown_service"))
             )
-            outbox = Outbox(Encoder(resource, without_text), int(max_buffer_records), int(max_buffer_bytes), finish)
+            outbox = Outbox(Encoder(resource, without_text), int(max_buffer_records), int(max_buffer_bytes))
             _session = _Session(settings, outbox, exit_timeout)
         _session.exit_timeout = exit_timeout
         if _runtime.destination is None:  # else a test is capturing
@@ -98,6 +99,7 @@ def init(
                 warn_once(NO_KEY)
         atexit.unregister(finish)
         atexit.register(finish)
+        flush_on_sigterm()
         if instrument:
             instrument_installed(provider, record_text=not without_text)
     except Exception as error:

@@ -12,9 +12,21 @@ from opentelemetry.context import Context
 from opentelemetry.trace import StatusCode
 
 from spanloom import _runtime
-from spanloom._context import leave
-from spanloom._conventions import CONVENTIONS, DETAILS, OPERATION, PROVIDER, RAW_USAGE, REQUEST_MODEL, Kind, Writer
+from spanloom._context import as_block, leave
+from spanloom._conventions import (
+    CONVENTIONS,
+    DETAILS,
+    OPERATION,
+    PROVIDER,
+    RAW_USAGE,
+    REQUEST_MODEL,
+    SERVICE_TIER,
+    STREAMED,
+    Kind,
+    Writer,
+)
 from spanloom._quiet import note_fault, silently, warn_once
+from spanloom._responses import later_totals, read_response
 from spanloom._values import Copier, snapshot, to_json
 
 _STEP = otel_context.create_key("spanloom-step")
@@ -40,6 +52,7 @@ class Step:
     _is_open = False
     _has_output = False
     _chunks: list[Any] | None = None
+    _usage: dict[str, Any] | None = None
     _outer: Context | None = None
     _inner: Context | None = None
 
@@ -82,7 +95,9 @@ class Step:
             return
         try:
             if output is not None:
-                self._write_output(output)
+                self._has_output = True
+                self._read_response(output)
+                self._write(self._convention.write_output, output)
             for name, value in details.items():
                 if name not in DETAILS:
                     warn_once(f"Spanloom ignores the unknown argument {name} of record().")
@@ -91,7 +106,7 @@ class Step:
                 elif value is not None:
                     self._attributes[DETAILS[name]] = snapshot([value] if name == "finish_reason" else value)
             if usage is not None:
-                self._attributes[RAW_USAGE] = to_json(snapshot(usage))
+                self._write_usage(snapshot(usage))
             if attributes:
                 self._attributes |= snapshot(attributes)
             if input is not None:
@@ -101,18 +116,7 @@ class Step:
 
     def append(self, chunk: object) -> None:
         """Add a piece of streamed output. Pieces of text are joined, and what has come counts if the stream is left."""
-        if not self._is_open:
-            return
-        try:
-            if self._convention.is_model_call and type(chunk) is not str:
-                self._read_response(chunk)
-            if _runtime.metadata_only:
-                return
-            if self._chunks is None:
-                self._chunks, self._copier = [], Copier()
-            self._copier.gather(self._chunks, chunk)
-        except Exception as error:
-            note_fault(error)
+        self._yielded(chunk, is_recorded=True)
 
     def __enter__(self) -> Self:
         self._outer = otel_context.get_current()
@@ -153,9 +157,7 @@ class Step:
             if self._input is not None and self._is_open:
                 self._write(convention.write_input, self._input)
                 self._input = None
-            inner = trace.set_span_in_context(self.span, parent)
-            dict.__setitem__(inner, _STEP, self)  # nobody else has this copy yet, so it need not be copied again
-            return inner
+            return as_block(trace.set_span_in_context(self.span, parent), _STEP, self)
         except Exception as error:
             note_fault(error)
             return parent
@@ -188,17 +190,30 @@ class Step:
             key, text = writer(value)
             self._attributes[key] = text
 
-    def _write_output(self, output: object) -> None:
-        self._has_output = True
-        if type(output) is not str and self._convention.is_model_call:
-            self._read_response(output)
-        self._write(self._convention.write_output, output)
-
-    def _returned(self, result: object) -> None:
-        """A decorated function's result is the output, unless the function has recorded one."""
+    def _returned(self, result: object, is_recorded: bool) -> None:
+        """A decorated function's result gives the usage and the output, unless the function has recorded them."""
+        if not self._is_open or result is None:
+            return
         try:
-            if self._is_open and not self._has_output and result is not None:
-                self._write_output(result)
+            if self._usage is None:
+                self._read_response(result)
+            if is_recorded and not self._has_output:
+                self._has_output = True
+                self._write(self._convention.write_output, result)
+        except Exception as error:
+            note_fault(error)
+
+    def _yielded(self, chunk: object, is_recorded: bool) -> None:
+        if not self._is_open:
+            return
+        try:
+            if self._convention.is_model_call:
+                self._attributes[STREAMED] = True
+                self._read_response(chunk, self._usage)
+            if is_recorded and not _runtime.metadata_only:
+                if self._chunks is None:
+                    self._chunks, self._copier = [], Copier()
+                self._copier.gather(self._chunks, chunk)
         except Exception as error:
             note_fault(error)
 
@@ -210,15 +225,20 @@ class Step:
         else:
             self._write(self._convention.write_output, chunks)
 
-    def _read_response(self, response: object) -> None:
-        """Only what reports usage is taken for a provider's response: an answer may have an `id` of its own."""
-        with silently():
-            field: Any = response.get if isinstance(response, dict) else lambda name: getattr(response, name, None)
-            if (usage := field("usage") or field("usage_metadata")) is not None:
-                self._attributes[RAW_USAGE] = to_json(snapshot(usage))
-                for name, key in (("model", DETAILS["model"]), ("id", DETAILS["response_id"])):
-                    if isinstance(value := field(name), str):
-                        self._attributes.setdefault(key, value)
+    def _read_response(self, response: object, usage_so_far: dict[str, Any] | None = None) -> None:
+        if self._convention.is_model_call and type(response) is not str:
+            with silently():
+                usage, labels = read_response(response)
+                if usage:
+                    self._attributes = labels | self._attributes
+                    self._write_usage(later_totals(usage_so_far or {}, usage))
+
+    def _write_usage(self, usage: Any) -> None:
+        self._attributes[RAW_USAGE] = to_json(usage)
+        if type(usage) is dict:
+            self._usage = usage
+            if type(tier := usage.get("service_tier")) is str:  # where Anthropic has it
+                self._attributes[SERVICE_TIER] = tier
 
 
 def llm(

@@ -12,7 +12,7 @@ from enum import Enum
 from numbers import Integral, Real
 from pathlib import PurePath
 from types import MappingProxyType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 import msgspec
@@ -22,6 +22,8 @@ MAX_VALUES = 20_000
 MAX_DEPTH = 32
 CUT = "[cut]"
 _ALWAYS_KEPT = 200  # characters of each string, so that one long document does not hide the question after it
+
+T = TypeVar("T")
 
 _encode = msgspec.json.Encoder().encode
 
@@ -53,8 +55,10 @@ class Copier:
         kind = type(value)
         if kind is str:
             room = self._characters
+            if len(value) > room:
+                return self._shorten(value)
             self._characters = room - len(value)
-            return value if len(value) <= room else self._shorten(value, room)
+            return value
         if value is None or kind is bool or kind is float or (kind is int and value.bit_length() < 4096):
             return value
         if id(value) in self._parents or len(self._parents) >= MAX_DEPTH:
@@ -73,8 +77,10 @@ class Copier:
         self.has_cut = True
         return CUT
 
-    def _shorten(self, text: str, room: int) -> str:
-        room = max(room, _ALWAYS_KEPT)
+    def _shorten(self, text: str) -> str:
+        """Among other values it takes half of the room, so that an inline image leaves some for the text after it."""
+        room = max(self._characters // 2 if self._parents else self._characters, _ALWAYS_KEPT)
+        self._characters -= min(room, len(text))
         return text if len(text) <= room else text[:room] + self._cut()
 
     def _fields(self, pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
@@ -123,6 +129,11 @@ class Copier:
 
 def snapshot(value: object) -> Any:
     return value if type(value) is str and len(value) <= MAX_CHARACTERS else Copier().copy(value)
+
+
+def listed(values: Iterable[T] | None) -> list[T | str]:
+    """One string may stand for a list of it."""
+    return [values] if isinstance(values, str) else list(() if values is None else values)
 
 
 def to_json(plain: Any) -> str:

@@ -13,7 +13,7 @@ import httpx
 import msgspec
 
 from spanloom import _documents
-from spanloom._config import NO_KEY, current_config
+from spanloom._config import NO_KEY, base_url, current_config
 from spanloom._quiet import untraced
 from spanloom.client_errors import ERRORS_BY_CODE, ApiError, InvalidInputError, UnauthenticatedError, UnavailableError
 from spanloom.results import Dimension, Regression, Trace, TraceFilter, TraceSummary, UsageRow
@@ -49,7 +49,7 @@ class Client:
         key = key.strip()
         if not (key and key.isascii() and key.isprintable()):  # httpx would refuse it too, but quote it
             raise UnauthenticatedError("The key is empty, or holds characters that no key has.")
-        self._url = url.strip().rstrip("/").removesuffix("/graphql") + "/graphql"
+        self._url = f"{base_url(url)}/graphql"
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._owns_http = http is None
         self._http = http or new_http(url, timeout)

@@ -12,6 +12,7 @@ from typing import Any
 
 from spanloom._item_ids import ItemIds
 from spanloom._managing import Manager
+from spanloom._values import listed
 from spanloom.client_errors import InvalidInputError
 
 BATCH_BYTES = 4_000_000  # half of what a request may hold by default
@@ -122,14 +123,14 @@ class Datasets(Manager):
             tags: For the items, beside the traces' own.
             answer_is_expected: The app's answer was right, so keep it as the expected output.
         """
-        wanted = [trace_ids] if isinstance(trace_ids, str) else list(trace_ids)
+        wanted = listed(trace_ids)
         changes = [
             self._mutate(
                 "addTracesToDataset",
                 CHANGE,
                 dataset=("String!", name),
                 traceIds=("[ID!]!", wanted[start : start + TRACES_AT_ONCE]),
-                tags=("[String!]!", _listed(tags)),
+                tags=("[String!]!", listed(tags)),
                 answerIsExpected=("Boolean!", answer_is_expected),
             )
             for start in range(0, len(wanted) or 1, TRACES_AT_ONCE)
@@ -138,7 +139,7 @@ class Datasets(Manager):
 
     def remove(self, name: str, ids: str | Iterable[str]) -> DatasetChange:
         """Take items out of the latest version. Frozen versions keep them."""
-        change = self._mutate("removeDatasetItems", CHANGE, dataset=("String!", name), ids=("[ID!]!", _listed(ids)))
+        change = self._mutate("removeDatasetItems", CHANGE, dataset=("String!", name), ids=("[ID!]!", listed(ids)))
         return DatasetChange(**change)
 
     def import_file(
@@ -164,7 +165,7 @@ class Datasets(Manager):
             CHANGE,
             dataset=("String!", name),
             file=("Base64!", base64.b64encode(Path(path).read_bytes()).decode()),
-            inputColumns=("[String!]!", _listed(input_columns)),
+            inputColumns=("[String!]!", listed(input_columns)),
             expectedColumn=("String", expected_column),
             replace=("Boolean!", replace),
         )
@@ -202,16 +203,12 @@ class Datasets(Manager):
             days_back: Also take the traces of this many past days.
         """
         rule = {"errors": errors, "failedChecks": failed_checks, "thumbsDown": thumbs_down}
-        limits = {"apps": _listed(apps), "maxItems": max_items, "daysBack": days_back}
+        limits = {"apps": listed(apps), "maxItems": max_items, "daysBack": days_back}
         self._mutate("setDatasetRule", "maxItems", dataset=("String!", name), rule=("DatasetRuleInput!", rule | limits))
 
     def stop_collecting(self, name: str) -> None:
         """The items stay."""
         self._mutate("removeDatasetRule", "", dataset=("String!", name))
-
-
-def _listed(values: str | Iterable[str]) -> list[str]:
-    return [values] if isinstance(values, str) else list(values)
 
 
 def with_ids(items: Iterable[DatasetItem | Mapping[str, Any]]) -> Iterator[DatasetItem]:
@@ -223,7 +220,7 @@ def with_ids(items: Iterable[DatasetItem | Mapping[str, Any]]) -> Iterator[Datas
         if not isinstance(given, DatasetItem) and (unknown := set(given).difference(known)):
             raise InvalidInputError(f"Item {number}: {min(unknown)!r} is none of {', '.join(known)}.")
         item = given if isinstance(given, DatasetItem) else DatasetItem(**given)
-        item = replace(item, documents=_listed(item.documents or ()), tags=_listed(item.tags or ()))
+        item = replace(item, documents=listed(item.documents), tags=listed(item.tags))
         item_id = ids.next(item.input, item.documents, item.metadata or {}) if item.id is None else str(item.id)
         if (earlier := numbers.setdefault(item_id, number)) != number:
             raise InvalidInputError(f"Item {number}: the id {item_id!r} is also that of item {earlier}.")

@@ -10,6 +10,7 @@ from opentelemetry.sdk.trace import ReadableSpan
 
 from spanloom import _runtime, _setup
 from spanloom._capture import CapturedItem
+from spanloom._context import used_prompt
 from spanloom._export.encoding import Encoder
 from spanloom._export.provider import join_provider
 from spanloom._runtime import Record
@@ -61,6 +62,7 @@ def capture_spans() -> Iterator[Captured]:
     """Keep what any thread records in the block, and send none of it. It needs no `init`, and no platform."""
     if _setup.active_outbox() is None:
         join_provider(None, {})
+    used_prompt.set(None)  # one that an earlier test rendered may still wait for a trace
     captured, outer = Captured(), _runtime.destination
     _runtime.destination = _Memory(captured)
     try:

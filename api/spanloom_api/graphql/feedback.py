@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import anyio.from_thread
 import strawberry
 
+from spanloom._scores import WHOLE_TRACE
 from spanloom_api.graphql.guard import Call, mutation
 from spanloom_api.graphql.trace_filter import Thumb
 from spanloom_api.otlp.exchange import Export, RefusedError
@@ -25,7 +26,6 @@ from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH
 from spanloom_ingestion.otlp.reader import EARLIEST_NS, LATEST_NS
 
 MAX_SCORES = 1_000
-WHOLE_TRACE = "f" * 16  # a log record must name a span
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 ABOUT = {
     "trace_id": "In hex. The trace need not have arrived yet.",

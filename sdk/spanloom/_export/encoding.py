@@ -15,7 +15,7 @@ from opentelemetry.trace import Link, Status
 from spanloom._export.metadata import is_metadata_event, metadata_of, plain_name
 from spanloom._scores import Score
 
-_LEFT_EARLY = ("CancelledError", "GeneratorExit")
+_LEFT_EARLY = ("CancelledError", "GeneratorExit", "KeyboardInterrupt", "SystemExit")
 
 
 class Encoder:

@@ -19,7 +19,8 @@ _LABELS = frozenset().union(
     _keys("gen_ai.", "operation.name provider.name system conversation.id output.type tool.name agent.name"),
     _keys("gen_ai.", "prompt.name prompt.version evaluation.name evaluation.score.label"),
     _keys("gen_ai.", "request.model response.model response.id response.finish_reasons response.finish_reason"),
-    _keys("gen_ai.", "response.service_tier openai.response.service_tier"),
+    _keys("gen_ai.", "response.service_tier openai.response.service_tier openai.request.service_tier"),
+    _keys("", "openai.request.service_tier"),
     _keys("", "openai.response.service_tier anthropic.response.service_tier anthropic.message.stop_reason"),
     _keys("", "service.name service.version deployment.environment deployment.environment.name"),
     _keys("", "user.id enduser.id session.id team.id team.name customer.id tenant.id error.type exception.type"),
@@ -36,6 +37,7 @@ _USAGE_OBJECTS = frozenset(
 _NUMBERS = re.compile(
     r"(gen_ai|llm|anthropic)\.(usage|token_count)\..*|gen_ai\.evaluation\.score\.value|litellm\.cache_hit"
     r"|gen_ai\.request\.(temperature|top_p|max_tokens|stream)|http\.(response\.)?status_code"
+    r"|gen_ai\.response\.time_to_first_chunk"
 )
 _EVENTS = frozenset({"exception", "gen_ai.evaluation.result"})
 _PLAIN_NAME = re.compile(r"[!-~]{1,128}( [!-~]{1,128}){0,3}(?<![?!.])(?<!\.task)")

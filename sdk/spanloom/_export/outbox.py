@@ -5,14 +5,13 @@ from __future__ import annotations
 import multiprocessing
 import multiprocessing.util
 import os
-import signal
-import threading
-from collections.abc import Callable
 
+from spanloom import _setup
 from spanloom._config import current_config
 from spanloom._export.buffer import Buffer
 from spanloom._export.encoding import Encoder
 from spanloom._export.sender import BATCH_BYTES, BATCH_RECORDS, Sender
+from spanloom._export.sigterm import flush_on_sigterm
 from spanloom._export.transport import Transport
 from spanloom._runtime import Record
 from spanloom.client import new_http
@@ -21,8 +20,8 @@ _REQUEST_TIMEOUT = 30.0  # longer than the platform takes to say that a store is
 
 
 class Outbox:
-    def __init__(self, encoder: Encoder, max_records: int, max_bytes: int, at_exit: Callable[[], object]) -> None:
-        self._encoder, self._max_records, self._max_bytes, self._at_exit = encoder, max_records, max_bytes, at_exit
+    def __init__(self, encoder: Encoder, max_records: int, max_bytes: int) -> None:
+        self._encoder, self._max_records, self._max_bytes = encoder, max_records, max_bytes
         self._senders: dict[int, Sender] = {}
         self.is_running = False
         self._url = current_config().url
@@ -47,24 +46,7 @@ class Outbox:
         if sender is new:
             sender.start()
             self.is_running = True
-            if multiprocessing.parent_process() is not None:
-                self._watch_for_end_of_child()
+            flush_on_sigterm()
+            if multiprocessing.parent_process() is not None:  # its children skip `atexit`
+                multiprocessing.util.Finalize(None, _setup.finish, exitpriority=0)
         return sender
-
-    def _watch_for_end_of_child(self) -> None:
-        """multiprocessing's children skip `atexit`, and a pool ends its workers with SIGTERM."""
-        multiprocessing.util.Finalize(None, self._at_exit, exitpriority=0)
-        may_handle = threading.current_thread() is threading.main_thread()
-        if (
-            may_handle
-            and multiprocessing.current_process().daemon
-            and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-        ):
-            signal.signal(signal.SIGTERM, self._flush_and_die)
-
-    def _flush_and_die(self, number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        try:
-            self._at_exit()
-        finally:
-            signal.raise_signal(number)

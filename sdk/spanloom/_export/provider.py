@@ -12,8 +12,9 @@ from typing import Any
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import Span, SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from spanloom import _runtime, _setup
 from spanloom._context import stamp
@@ -33,7 +34,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Processor(SpanProcessor):
-    """It runs on the calling thread, so it reads the fields behind a span's properties, most of which make copies."""
+    """It runs on the calling thread."""
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         try:
@@ -43,10 +44,10 @@ class Processor(SpanProcessor):
         except Exception as error:
             note_fault(error)
 
-    def on_end(self, span: Any) -> None:
+    def on_end(self, span: ReadableSpan) -> None:
         try:
-            if (destination := _runtime.destination) and span._context.trace_flags.sampled:
-                destination.put(Record("span", span, _size_of_span(span), span._end_time))
+            if (destination := _runtime.destination) and span.context and span.context.trace_flags.sampled:
+                destination.put(Record("span", span, _size_of_span(span), span.end_time or 0))
         except Exception as error:
             note_fault(error)
 
@@ -87,14 +88,20 @@ def _new_provider(resource: Mapping[str, Any]) -> TracerProvider:
     has_limit = "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT" in os.environ or "OTEL_ATTRIBUTE_COUNT_LIMIT" in os.environ
     return TracerProvider(
         resource=Resource.create(resource),
+        # By default a caller's header, such as a load balancer's, decides, and the calls it leaves out still cost.
+        sampler=None if "OTEL_TRACES_SAMPLER" in os.environ else ALWAYS_ON,
         id_generator=_UnseededIds(),
         span_limits=SpanLimits(max_span_attributes=None if has_limit else _MAX_ATTRIBUTES),
     )
 
 
 def _size_of_span(span: Any) -> int:
-    size = _SPAN_BYTES + len(span._name) + len(span._status.description or "") + _size(span._attributes._dict.values())
-    if span._events or span._links:
+    try:  # the public properties make copies
+        values, has_parts = span._attributes._dict.values(), span._events or span._links
+    except AttributeError:  # a later OpenTelemetry
+        values, has_parts = list(span.attributes.values()), True
+    size = _SPAN_BYTES + len(span.name) + len(span.status.description or "") + _size(values)
+    if has_parts:
         parts = (*span.events, *span.links)
         size += sum(_EVENT_BYTES + _size(list((part.attributes or {}).values())) for part in parts)
     return size

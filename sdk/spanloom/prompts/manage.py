@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from spanloom._managing import Manager
+from spanloom._values import listed
 from spanloom.prompts.prompt import FIELDS, Prompt
 from spanloom.prompts.template import Template
 
@@ -37,7 +38,7 @@ class Prompts(Manager):
             name=("String!", name),
             template=("JSON!", template),
             settings=("JSON", dict(settings or {})),
-            labels=("[String!]!", [labels] if isinstance(labels, str) else list(labels)),
+            labels=("[String!]!", listed(labels)),
             note=("String!", note),
         )
         return Prompt(**saved)

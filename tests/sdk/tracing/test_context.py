@@ -1,6 +1,8 @@
 import asyncio
+import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from opentelemetry import trace
 
 import spanloom
@@ -82,3 +84,54 @@ def test_a_prompt_used_inside_a_model_step_stamps_that_step(spanloom_spans):
     with spanloom.llm("small"):
         use_prompt("p", 4)
     assert versions(spanloom_spans) == {"chat small": "4"}
+
+
+def test_context_is_also_an_async_block(spanloom_spans):
+    async def request():
+        async with spanloom.context(user="ada"), spanloom.agent("inside"):
+            pass
+        call("after")
+
+    asyncio.run(request())
+    assert [span.attributes.get("spanloom.user") for span in spanloom_spans.spans] == ["ada", None]
+
+
+def test_a_frozen_exception_passes_through_a_context():
+    @dataclasses.dataclass(frozen=True)
+    class RefusedError(Exception):
+        code: int
+
+    with pytest.raises(RefusedError), spanloom.context(user="ada"):
+        raise RefusedError(1)
+
+
+@pytest.mark.parametrize("block", [lambda: spanloom.step("stream"), lambda: spanloom.context(team="stream")])
+def test_a_block_in_a_generator_carries_no_user_into_the_work_that_finishes_it(spanloom_spans, block):
+    def stream():
+        with block():
+            yield
+
+    with spanloom.context(user="ada"):
+        next(unfinished := stream())
+    with spanloom.context(user="bo"):
+        list(unfinished)
+        call("next request")
+    list(zip(stream(), stream(), strict=True))  # the blocks end in the order in which they began
+    call("after")
+    assert dict(spanloom_spans.span("next request").attributes) == {"spanloom.user": "bo"}
+    assert (spanloom_spans.span("after").parent, dict(spanloom_spans.span("after").attributes)) == (None, {})
+
+
+def test_an_async_generator_left_inside_its_block_does_not_outlast_the_request(spanloom_spans):
+    async def stream():
+        with spanloom.step("stream"):
+            yield
+
+    async def worker():
+        with spanloom.context(user="ada"):
+            await anext(left := stream())
+            await asyncio.ensure_future(left.aclose())
+        call("after")
+
+    asyncio.run(worker())
+    assert (spanloom_spans.span("after").parent, dict(spanloom_spans.span("after").attributes)) == (None, {})

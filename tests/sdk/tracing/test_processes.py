@@ -30,10 +30,14 @@ def test_before_init_nothing_heavy_is_loaded_and_everything_is_harmless(tmp_path
     for _ in range(2):
         random.seed(1)
         early("seen")
+
+    from opentelemetry import context, propagate
+    context.attach(propagate.extract({"traceparent": f"00-{'1' * 32}-{'1' * 16}-00"}))
+    early("a load balancer did not sample it")
     """
     assert run_app(tmp_path, collector.url, code).stderr == ""
-    assert collector.names == ["early", "early"]
-    assert len({span.trace_id for span in collector.spans}) == 2
+    assert collector.names == ["early"] * 3
+    assert len({span.trace_id for span in collector.spans}) == 3
 
 
 def test_init_joins_the_apps_provider_and_instruments_each_llm_library_once(tmp_path, collector):
@@ -127,3 +131,46 @@ def test_flush_and_exit_give_up_on_a_platform_that_never_answers(tmp_path, colle
     done = run_app(tmp_path, collector.url, FIVE_SPANS.format(0.2) + "    print(spanloom.flush(1))")
     assert done.stdout == "FlushReport(unsent=5, dropped=0)\n"
     assert done.stderr == "Spanloom could not send 5 spans, scores or dataset items before exit.\n"
+
+
+def test_sigterm_flushes_and_kills_unless_the_app_handles_it(tmp_path, collector):
+    code = """
+    import os, signal, time
+
+    def ended(work):
+        if (child := os.fork()) == 0:
+            work()
+            os._exit(0)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    def record_and_stop(name):
+        with spanloom.step(name):
+            pass
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    def unhandled():
+        spanloom.init("shop", instrument=False, exit_timeout=30)
+        for _ in range(20):  # children that are ended at once
+            if (child := os.fork()) == 0:
+                time.sleep(5)
+                os._exit(0)
+            os.kill(child, signal.SIGTERM)
+            assert os.waitpid(child, 0)[1] == signal.SIGTERM
+        record_and_stop("unhandled")
+
+    def handled_before():
+        signal.signal(signal.SIGTERM, lambda *_: os._exit(7))
+        spanloom.init("shop", instrument=False)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    def passed_on():
+        spanloom.init("shop", instrument=False)
+        earlier = signal.signal(signal.SIGTERM, lambda *given: earlier(*given))
+        record_and_stop("passed on")
+        spanloom.flush(30)
+
+    import spanloom._export.outbox  # once, for all three
+    print([ended(work) for work in (unhandled, handled_before, passed_on)])
+    """
+    done = run_app(tmp_path, collector.url, code)
+    assert (done.stdout, done.stderr, collector.names) == ("[-15, 7, 0]\n", "", ["passed on", "unhandled"])

@@ -149,3 +149,14 @@ def test_input_and_output_can_be_left_out_or_replaced(spanloom_spans):
 
     check("hunter2")
     assert dict(spanloom_spans.span("login").attributes) == {"output.value": "accepted"}
+
+
+def test_an_inline_image_leaves_room_for_the_text_after_it():
+    question = "Describe this. " * 100
+    assert snapshot(["data:image/png;base64," + "A" * 2**21] * 3 + [question])[-1] == question
+
+
+def test_what_is_no_function_is_left_as_it_is(caplog):
+    for thing in (dict, property(len)):
+        assert spanloom.observe(thing) is thing
+    assert len(caplog.records) == 1

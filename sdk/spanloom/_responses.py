@@ -1,0 +1,35 @@
+"""What a provider's response, or a chunk of its stream, says about the call. None of it is text."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from spanloom._conventions import DETAILS, SERVICE_TIER
+from spanloom._values import snapshot
+
+_LABELS = {"model": DETAILS["model"], "id": DETAILS["response_id"], "service_tier": SERVICE_TIER}
+
+
+def read_response(response: object) -> tuple[dict[str, Any], dict[str, str]]:
+    """Its usage and attributes. Only what reports usage is taken for a response: an answer may have its own `id`."""
+    event = _field(response, "type")
+    opens_stream = type(event) is str and event == "message_start"  # Anthropic's
+    if opens_stream:
+        response = _field(response, "message")
+    elif type(event) is str and event.startswith("response."):  # of OpenAI's Responses API
+        response = _field(response, "response")
+    usage = snapshot(_field(response, "usage") or _field(response, "usage_metadata"))
+    if type(usage) is not dict:
+        return {}, {}
+    if opens_stream:
+        usage.pop("output_tokens", None)  # a placeholder until the closing event
+    return usage, {key: value for name, key in _LABELS.items() if type(value := _field(response, name)) is str}
+
+
+def later_totals(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """A stream reports running totals, and a chunk leaves out, or has as zero, those that it says nothing about."""
+    return later | {name: count for name, count in earlier.items() if not later.get(name)}
+
+
+def _field(holder: object, name: str) -> Any:
+    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
