@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
+from functools import cached_property
 from typing import Any, TypeVar
 
 from spanloom_core.access import Scope
@@ -66,8 +67,14 @@ class Slice:
 
     def group(self, key: Key) -> dict[str, Any]:
         """By name, with `time` for the bucket. A dimension that is not set is None."""
-        group = {dimension.value: value or None for dimension, value in zip(self.group_by, key[1:], strict=True)}
-        return group | ({"time": datetime.fromtimestamp(key[0], self.periods.zone)} if key[0] else {})
+        group = {name: value or None for name, value in zip(self._names, key[1:], strict=True)}
+        if key[0]:
+            group["time"] = datetime.fromtimestamp(key[0], self.periods.zone)
+        return group
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [dimension.value for dimension in self.group_by]
 
     def blank(self, figures: Figures) -> dict[Key, Figures]:
         """With no dimension and no bucket there is exactly one row, even for an empty window."""

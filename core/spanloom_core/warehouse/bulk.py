@@ -10,6 +10,8 @@ import pyarrow as pa
 from spanloom_core.warehouse.client import Values, Warehouse
 
 PARAMETER_LENGTH = 128_000  # a server takes 128 KB in one
+# For a few traces, given in hex. As a subquery, since no index is used for IN with an array that a function made.
+OF_TRACES = "trace_id IN (SELECT toFixedString(unhex(arrayJoin({trace_ids:Array(String)})), 16))"
 
 
 class TraceSet:
