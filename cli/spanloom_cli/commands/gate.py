@@ -62,9 +62,12 @@ def _number(option: str, text: str) -> float:
     from spanloom_evaluation.gate.cells import Numbers
 
     try:
-        return Numbers([text], ",").amount(text)
+        number = Numbers([text], ",").amount(text)
     except ValueError as error:
         raise InvalidInputError(f"{option} {text} {error}.") from None
+    if number is None:
+        raise InvalidInputError(f"{option} {text} is not a number.")
+    return number
 
 
 def _share(option: str, text: str) -> float:

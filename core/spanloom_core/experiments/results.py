@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import Any
 
@@ -37,6 +38,11 @@ class Run(Struct, kw_only=True):
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r} of {len(self.items):,} items>"
+
+
+def slice_of(tag: str) -> str:
+    """The same for tags that differ only in letter case, or in how their accents are stored."""
+    return unicodedata.normalize("NFC", tag.strip().lower())
 
 
 def check_evaluator_names(names: Collection[str]) -> None:

@@ -9,7 +9,7 @@ from decimal import Decimal
 SPACING = re.compile(r"(?<=\d)[\s'\u2019_](?=\d{3}(?!\d))")
 NOTATIONS = {
     mark: re.compile(
-        rf"[-+]?(?=\{mark}?\d)(?:[1-9]\d{{0,2}}(?:\{group}\d{{3}})+|\d*)(?:\{mark}\d*)?(?:[eE][-+]?\d\d?)?"
+        rf"[-+]?(?=\{mark}?\d)(?:[1-9]\d{{0,2}}(?:\{group}\d{{3}})+|\d*)(?:\{mark}\d*)?(?:[eE](?:-\d{{1,3}}|\+?\d\d?))?"
     )
     for mark, group in ((".", ","), (",", "."))
 }
@@ -23,6 +23,11 @@ class NumberReader:
         self._marks = marks
         # Spreadsheets that write decimal commas separate with something else.
         self._point_is_usual = not marks and delimiter in (",", "")
+
+    @property
+    def point_is_decimal(self) -> bool:
+        """Whether `1.250` is read as one and a quarter."""
+        return self._marks == {"."} or self._point_is_usual
 
     def read(self, text: str) -> Decimal:
         readings = _readings(text)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -28,6 +28,10 @@ from spanloom_core.tabular.table import (
 )
 
 QUOTED_AFTER_SPACE = re.compile(r' +"')
+PYTHON_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+PYTHON_STRINGS = re.compile(rf"\s*\[\s*(?:(?:{PYTHON_STRING.pattern})[\s,]*)*+]\s*")  # numpy writes no commas
+BRACKETED = re.compile(r"\s*[\[{]([^\[\]{}]*)[\]}]\s*")
+BETWEEN_TAGS = re.compile(r"[,;|\n]")
 CODE_FENCE = ["```"]  # ends a table that was pasted from a chat
 
 _name_of = lru_cache(maxsize=4096)(column_name)
@@ -64,8 +68,7 @@ class Fields:
         return ", ".join(" or ".join(group) for group in self.required if have.isdisjoint(group))
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(msgspec.Struct, gc=False):
     line: int
     fields: dict[str, Any]  # those that the file has
     others: dict[str, Any]  # the other columns, by their headings
@@ -94,39 +97,42 @@ def as_list(value: Any) -> list[Any] | None:
     if isinstance(value, str) and value.lstrip().startswith("[") and value.rstrip().endswith("]"):
         with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
             return msgspec.json.decode(value, type=list)
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return msgspec.convert(ast.literal_eval(value.strip()), list[str])
+        if PYTHON_STRINGS.fullmatch(value):
+            with suppress(ValueError, SyntaxError):
+                return list(map(ast.literal_eval, PYTHON_STRING.findall(value)))
     return value if isinstance(value, list) else None
 
 
 def as_tags(value: Any) -> list[str]:
     """From a list, or from text with commas, semicolons or bars between them."""
-    tags = as_list(value)
-    if tags is None:
-        tags = re.split(r"[,;|\n]", value) if isinstance(value, str) else [value]
-    return list(dict.fromkeys(filter(None, (str(tag).strip() for tag in tags if tag is not None))))
+    if isinstance(value, str):
+        return _tags_in_text(value)
+    return _distinct_tags(value if isinstance(value, list) else [value])
 
 
-def _record(line: int, values: Iterable[tuple[str, Any]], found: Mapping[str, str]) -> Record:
-    record = Record(line, {}, {})
-    for heading, value in values:
-        if heading in found:
-            record.fields[found[heading]] = value
-        else:
-            record.others[heading] = value
-    return record
+def _tags_in_text(text: str) -> list[str]:
+    if (tags := as_list(text)) is None:
+        bracketed = BRACKETED.fullmatch(text)  # as typed, or as Spark and PostgreSQL write a list
+        tags = [tag.strip("'\" ") for tag in bracketed[1].split(",")] if bracketed else BETWEEN_TAGS.split(text)
+    return _distinct_tags(tags)
+
+
+def _distinct_tags(tags: list[Any]) -> list[str]:
+    return list({text: None for tag in tags if tag is not None and (text := str(tag).strip())})
+
+
+def _record(line: int, values: dict[str, Any], found: Mapping[str, str]) -> Record:
+    return Record(line, {field: values.pop(heading) for heading, field in found.items()}, values)
 
 
 def _json_records(text: str, fields: Fields) -> Iterator[Record]:
-    keys: list[str] | None = None
-    found: dict[str, str] = {}
+    by_keys: dict[tuple[str, ...], dict[str, str]] = {}
     for line, value in read_objects(text):
-        if list(value) != keys:
-            keys = list(value)
-            found = fields.find(line, keys)
+        if (found := by_keys.get(keys := tuple(value))) is None:
+            found = by_keys[keys] = fields.find(line, keys)
             if lacking := fields.lacking(found.values()):
                 raise InvalidInputError(f"Line {line}: the record lacks {lacking}. {fields.advice}".strip())
-        yield _record(line, value.items(), found)
+        yield _record(line, value, found)
 
 
 def _table_records(content: bytes, fields: Fields, max_records: int) -> Records:
@@ -138,13 +144,14 @@ def _table_records(content: bytes, fields: Fields, max_records: int) -> Records:
         body = list(
             islice((line for line in filled_lines(lines) if line[1] not in (header, CODE_FENCE)), max_records + 1)
         )
-        if not any(QUOTED_AFTER_SPACE.match(cell) for _, cells in body for cell in cells):
+        if not any(map(QUOTED_AFTER_SPACE.match, chain.from_iterable(cells for _, cells in body))):
             break
     width = max(position for position, heading in enumerate(header, 1) if heading.strip())
     headings = [heading.strip() or f"column {position}" for position, heading in enumerate(header[:width], 1)]
     refuse_repeats(header_line, [_name_of(heading) or heading for heading in headings])
     found = fields.find(header_line, headings)
-    rows = [_record(line, zip(headings, fit_to_header(line, cells, width), strict=True), found) for line, cells in body]
+    values = ((line, dict(zip(headings, fit_to_header(line, cells, width), strict=True))) for line, cells in body)
+    rows = [_record(line, by_heading, found) for line, by_heading in values]
     return Records(rows, delimiter)
 
 

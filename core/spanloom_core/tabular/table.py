@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 
 from bs4.dammit import UnicodeDammit
 
@@ -91,7 +92,7 @@ def readings(content: bytes, exact: bool = False) -> Iterator[tuple[str, Iterato
 
 
 def _split(text: str, delimiter: str, exact: bool) -> Iterator[Line]:
-    text_lines = (found[0] for found in TEXT_LINE.finditer(text))
+    text_lines = map(itemgetter(0), TEXT_LINE.finditer(text))
     reader = csv.reader(text_lines, delimiter=delimiter, skipinitialspace=not exact, strict=exact)
     last: Line = (1, [])
     line = 1
@@ -122,11 +123,13 @@ def refuse_repeats(line: int, names: list[str]) -> None:
 
 
 def filled_lines(lines: Iterable[Line]) -> Iterator[Line]:
-    return (line for line in lines if any(cell.strip() for cell in line[1]))
+    return (line for line in lines if any(map(str.strip, line[1])))
 
 
 def fit_to_header(line: int, cells: list[str], width: int) -> list[str]:
-    if any(cell.strip() for cell in cells[width:]):
+    if len(cells) == width:
+        return cells
+    if any(map(str.strip, cells[width:])):
         raise InvalidInputError(
             f"Line {line}: there are more cells than the header has columns. "
             "Put a value that holds the separator, such as 2,50, in quotation marks."

@@ -9,49 +9,51 @@ from functools import cache
 from spanloom_core.experiments.results import LARGEST_VALUE
 from spanloom_core.tabular.numbers import NumberReader
 
-NOTHING = {"", "-", "nan", "null", "none", "na", "n/a", "<na>", "error", "errored", "timeout", "skipped"}
+CRASHES = {"error", "errored", "timeout"}
+NOTHING = {"", "-", "nan", "null", "none", "na", "n/a", "<na>", "skipped", *CRASHES}
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 OUTCOMES = dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0) | dict.fromkeys(
     ("false", "fail", "failed", "no", "incorrect"), 0.0
 )
 UNITS = re.compile(r"^'|^(?:us)?\$\s*|\s*(?:%|\$|usd|ms)$")
-# As a program writes a number, unless it could also be thousands, such as 1.250.
-PLAIN = re.compile(r"(?!-?[1-9]\d{0,2}\.\d{3}(?!\d))-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
+PLAIN = re.compile(r"\d{1,15}(?:\.\d+)?(?:[eE]-\d+)?", re.ASCII)  # as a program writes one that is not too large
 DIGITS_TO_ONE = str.maketrans("23456789", "1" * 8)
+LATER_ZERO = re.compile(r"(?<=\d)0")
 
 
 class Numbers:
     """Reads a file's numbers, by the decimal mark that they use between them."""
 
     def __init__(self, cells: Iterable[object], delimiter: str) -> None:
-        shapes = {cell.translate(DIGITS_TO_ONE) for cell in cells if isinstance(cell, str)}  # far fewer, and as telling
-        self._read = cache(NumberReader(map(_bare, shapes), delimiter).read)
+        texts = "\n".join([cell for cell in cells if isinstance(cell, str)])
+        # Such as 0.11 and 111.1: far fewer than the numbers, and as telling.
+        shapes = {LATER_ZERO.sub("1", shape) for shape in set(texts.translate(DIGITS_TO_ONE).split("\n"))}
+        reader = NumberReader(map(_bare, shapes), delimiter)
+        self._read = cache(reader.read)
+        self._point_is_decimal = reader.point_is_decimal
 
     def score(self, cell: object) -> float | None:
         if isinstance(cell, bool):
             return float(cell)
         outcome = OUTCOMES.get(cell.strip().lower()) if isinstance(cell, str) else None
-        if outcome is not None:
-            return outcome
-        return None if is_nothing(cell) else self._number(cell)
+        return self._number(cell) if outcome is None else outcome
 
-    def amount(self, cell: object) -> float:
+    def amount(self, cell: object) -> float | None:
         number = self._number(cell)
-        if number < 0:
+        if number is not None and number < 0:
             raise ValueError("is negative")
         return number
 
-    def optional_amount(self, cell: object) -> float | None:
-        return None if is_nothing(cell) else self.amount(cell)
-
-    def _number(self, cell: object) -> float:
+    def _number(self, cell: object) -> float | None:
         number: float
-        if isinstance(cell, str) and PLAIN.fullmatch(cell):
-            number = float(cell)
+        if isinstance(cell, str) and self._point_is_decimal and PLAIN.fullmatch(cell):
+            return float(cell)
+        if type(cell) is float or type(cell) is int:
+            number = cell
+        elif is_nothing(cell):
+            return None
         elif isinstance(cell, str):
             number = float(self._read(_bare(cell)) / (100 if cell.rstrip().endswith("%") else 1))
-        elif isinstance(cell, int | float) and not isinstance(cell, bool):
-            number = cell
         else:
             raise ValueError("is not a number")
         if abs(number) > LARGEST_VALUE:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from unicodedata import normalize
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from spanloom_evaluation.gate.pairing import Measure, Pairing
 from spanloom_evaluation.gate.report import Gaps, Limits, Metric, Report, Status
 
 TIMER_NOISE_MS = 1.0  # a function that takes microseconds must not fail for taking a few more
-OTHER_SCALE = 10  # scores that reach this, against scores within 0 and 1, are in another unit
+OTHER_SCALE = 10  # typical scores of this or more, against scores within 0 and 1, are in another unit
 
 
 def compare_runs(baseline: Run, candidate: Run, limits: Limits) -> Report:
@@ -24,11 +23,12 @@ def compare_runs(baseline: Run, candidate: Run, limits: Limits) -> Report:
     scores = [score for score in all_scores if score.in_baseline.any()]
     if not scores:
         raise InvalidInputError(f"{baseline.name} has no scores, so there is nothing to compare with.")
-    slices = pairing.slices()
-    metrics = score_metrics(scores, slices, limits)
+    for score in scores:
+        if not (baseline.evaluators[score.name] and candidate.evaluators[score.name]):
+            _refuse_other_scale(score)
+    metrics = score_metrics(scores, pairing.slices(), limits)
     gaps = [pairing.gaps(score, limits.max_lost) for score in scores]
     warnings = [*_version_warnings(baseline, candidate), *_score_warnings(all_scores, limits.max_drop)]
-    warnings += _tag_warnings(slices)
     tested = sum(metric.slice is None and metric.status is not Status.TOO_FEW for metric in metrics) == len(all_scores)
 
     resources = (("cost_usd", limits.max_cost_rise, 0.0), ("latency_ms", limits.max_latency_rise, TIMER_NOISE_MS))
@@ -51,6 +51,17 @@ def compare_runs(baseline: Run, candidate: Run, limits: Limits) -> Report:
     )
 
 
+def _refuse_other_scale(score: Measure) -> None:
+    """A candidate's 60 for 60% would beat any baseline's 0.9."""
+    before, after = score.baseline[score.baseline > 0], score.candidate[score.candidate > 0]
+    for side, shares, others in (("baseline", before, after), ("candidate", after, before)):
+        if len(shares) and len(others) and shares.max() <= 1 and np.median(others) >= OTHER_SCALE:
+            raise InvalidInputError(
+                f"The {side}'s {score.name} is at most 1, and the other's typically {np.median(others):g}. "
+                "Write both in one unit, and a percentage with its sign."
+            )
+
+
 def _failed(metrics: Sequence[Metric], gaps: Sequence[Gaps]) -> bool:
     return any(metric.status is Status.FAILED for metric in metrics) or any(each.failed for each in gaps)
 
@@ -67,21 +78,10 @@ def _version_warnings(baseline: Run, candidate: Run) -> Iterator[str]:
 
 def _score_warnings(scores: Sequence[Measure], max_drop: float) -> Iterator[str]:
     for score in scores:
-        smaller, larger = sorted(float(np.nanmax(np.r_[0, side])) for side in (score.baseline, score.candidate))
         if not score.in_baseline.any():
             yield f"{score.name} was not tested: it gave the baseline no score."
-        elif 0 < smaller <= 1 and larger >= OTHER_SCALE:
-            yield f"{score.name} reaches {larger:g} on one side and {smaller:g} on the other. Are the units the same?"
         elif max_drop >= score.span:
             yield f"{score.name} could not have failed: it spans {score.span:g}, and may drop by {max_drop:g}."
-
-
-def _tag_warnings(tags: Iterable[str]) -> Iterator[str]:
-    spellings: dict[str, str] = {}
-    for tag in tags:
-        if (other := spellings.setdefault(normalize("NFKC", tag).casefold().rstrip("."), tag)) != tag:
-            yield f"The tags {other!r} and {tag!r} were tested apart. If they are one slice, spell them alike."
-            return
 
 
 def _size_warnings(metrics: Sequence[Metric]) -> Iterator[str]:

@@ -5,18 +5,19 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache
+from itertools import chain
 from math import isclose
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.experiments.results import RESOURCES, ItemResult, Run
-from spanloom_core.tabular.records import Fields, Record, Records, as_tags, read_records
-from spanloom_evaluation.gate.cells import Numbers, is_nothing
+from spanloom_core.tabular.records import Fields, Records, as_tags, read_records
+from spanloom_evaluation.gate.cells import CRASHES, Numbers, is_nothing
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 2_000_000
@@ -24,7 +25,7 @@ UNNAMED_EVALUATOR = "score"
 NUMBERS = ("score", *RESOURCES)
 NO_ERROR = {"", "0", "0.0", "false", "no", "none", "null", "nan", "n/a", "-", "[]", "{}"}
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-FOOTER = re.compile(r"(grand )?totals?:?|(sum|mean|average|avg|overall):?", re.IGNORECASE)
+FOOTER = re.compile(r"(grand )?totals?:?|(sum|mean|average|avg|overall):?|```", re.IGNORECASE)
 FIELDS = Fields(
     {
         "id": [["id"], ["item_id"]],
@@ -40,6 +41,8 @@ FIELDS = Fields(
     required=[["id"]],  # a record that errored may well have no score
     advice="Each row needs an id and a score.",
 )
+
+Value = TypeVar("Value")
 
 
 def read_run(path: Path) -> Run:
@@ -69,72 +72,116 @@ def write_run(run: Run, path: str | Path) -> None:
 
 
 class _RunReader:
+    """Reads a column at a time, so that one which the file lacks costs next to nothing."""
+
     def __init__(self, name: str, records: Records) -> None:
         self._name = name
-        self._rows = records.rows
-        cells = (row.fields.get(field) for row in records.rows for field in NUMBERS)
+        self._lines = [row.line for row in records.rows]
+        present = set(chain.from_iterable(row.fields for row in records.rows))
+        self._cells = {field: [row.fields.get(field) for row in records.rows] for field in present}
+        cells = chain.from_iterable(self._cells.get(field, ()) for field in NUMBERS)
         self._numbers = Numbers(cells, records.delimiter or "")
-        self._items: dict[str, ItemResult] = {}
-        self._lines: dict[tuple[str, str], int] = {}
-        self._evaluators: dict[str, str] = {}
-        self._dataset_version = ""
 
     def read(self) -> Run:
-        if not self._rows:
+        if not self._lines:
             raise InvalidInputError("The file has a header and no rows.")
-        if not any("score" in row.fields for row in self._rows):
+        if "score" not in self._cells:
             raise InvalidInputError(f"There is no column named score. {FIELDS.advice}")
+        ids, scores = self._column("id", _id), self._column("score", self._numbers.score)
+        names = self._column("evaluator", _text)
+        evaluators = [name or UNNAMED_EVALUATOR for name in names]
+        self._refuse_duplicates(ids, evaluators)
+        items = self._items(ids, evaluators, scores)
+        _refuse_footer(self._lines[-1], items)
+
         # A row with neither an evaluator nor a score, as for a crash, does not bring an evaluator of its own.
-        named = any(_text(row.fields.get("evaluator")) for row in self._rows)
-        for row in self._rows:
-            self._add(row, named)
-        items = list(self._items.values())
-        _refuse_footer(self._rows[-1].line, items)
-        return Run(name=self._name, items=items, evaluators=self._evaluators, dataset_version=self._dataset_version)
+        used = dict.fromkeys(filter(None, names))
+        if not used or any(score is not None for name, score in zip(names, scores, strict=True) if not name):
+            used[UNNAMED_EVALUATOR] = None
+        versions = self._versions("evaluator_version", evaluators)
+        return Run(
+            name=self._name,
+            items=items,
+            evaluators={name: versions.get(name, "") for name in used},
+            dataset_version=self._versions("dataset_version", [""] * len(ids)).get("", ""),
+        )
 
-    def _add(self, row: Record, named: bool) -> None:
-        fields = row.fields
-        item_id = _id(row)
-        evaluator = _text(fields.get("evaluator")) or UNNAMED_EVALUATOR
-        if first := self._lines.get((item_id, evaluator)):
-            raise InvalidInputError(f"Line {row.line}: duplicate id {item_id!r}, which is also on line {first}.")
-        self._lines[item_id, evaluator] = row.line
-        score = _cell(row, "score", self._numbers.score)
-        if score is not None or not named or fields.get("evaluator"):
-            known = self._evaluators.get(evaluator, "")
-            self._evaluators[evaluator] = _one_version(row, "evaluator_version", known)
-        self._dataset_version = _one_version(row, "dataset_version", self._dataset_version)
+    def _items(self, ids: list[str], evaluators: list[str], scores: list[float | None]) -> list[ItemResult]:
+        tags_in_text = cache(_tags)  # most rows repeat a few cells
+        all_tags = self._column("tags", lambda cell: tags_in_text(cell) if isinstance(cell, str) else _tags(cell))
+        costs, latencies = (self._column(field, self._numbers.amount) for field in RESOURCES)
+        rows = zip(ids, evaluators, scores, all_tags, costs, latencies, self._errors(scores), strict=True)
+        items: dict[str, ItemResult] = {}
+        for item_id, evaluator, score, tags, cost, latency, error in rows:
+            if (item := items.get(item_id)) is None:
+                item = items[item_id] = ItemResult(id=item_id, tags=tags.copy())
+            elif tags != item.tags:
+                item.tags = list(dict.fromkeys(item.tags + tags))
+            if score is not None:
+                item.scores[evaluator] = score
+            if cost is not None:
+                item.cost_usd = cost
+            if latency is not None:
+                item.latency_ms = latency
+            item.error = error or item.error
+        return list(items.values())
 
-        item = self._items.setdefault(item_id, ItemResult(id=item_id))
-        if score is not None:
-            item.scores[evaluator] = score
-        tags = _tags_in_cell(cell) if isinstance(cell := fields.get("tags"), str) else _tags(cell)
-        item.tags = list(dict.fromkeys(item.tags + tags))
-        for field in RESOURCES:
-            if (amount := _cell(row, field, self._numbers.optional_amount)) is not None:
-                setattr(item, field, amount)
-        if (error := _text(fields.get("error"))).lower() not in NO_ERROR:
-            item.error = error
+    def _errors(self, scores: list[float | None]) -> list[str | None]:
+        """From their own column or, unless it could be one evaluator's of several, from a word in place of a score."""
+        errors = self._column("error", _error)
+        if "evaluator" not in self._cells:
+            for row, cell in enumerate(self._cells["score"]):
+                if scores[row] is None and (word := _text(cell)).lower() in CRASHES:
+                    errors[row] = errors[row] or word
+        return errors
+
+    def _column(self, field: str, read: Callable[[object], Value]) -> list[Value]:
+        if (cells := self._cells.get(field)) is None:
+            return [read(None)] * len(self._lines)
+        values: list[Value] = []
+        try:
+            for cell in cells:
+                values.append(read(cell))
+        except ValueError as error:
+            row = len(values)
+            raise InvalidInputError(f"Line {self._lines[row]}: the {field} {repr(cells[row])[:40]} {error}.") from None
+        return values
+
+    def _refuse_duplicates(self, ids: list[str], evaluators: list[str]) -> None:
+        firsts: dict[tuple[str, str], int] = {}
+        for row, key in enumerate(zip(ids, evaluators, strict=True)):
+            if (first := firsts.setdefault(key, row)) != row:
+                line, earlier = self._lines[row], self._lines[first]
+                raise InvalidInputError(f"Line {line}: duplicate id {key[0]!r}, which is also on line {earlier}.")
+
+    def _versions(self, field: str, owners: list[str]) -> dict[str, str]:
+        """The one that each owner's rows state."""
+        versions: dict[str, str] = {}
+        for line, owner, stated in zip(self._lines, owners, self._column(field, _text), strict=True):
+            if stated and (known := versions.setdefault(owner, stated)) != stated:
+                raise InvalidInputError(f"Line {line}: the {field} is {stated!r}, but was {known!r} above.")
+        return versions
 
 
 def _refuse_footer(line: int, items: list[ItemResult]) -> None:
     """It would count as one more item. An item may be called `total`, but hardly also score the others' sum or mean."""
     *others, last = items
+    if not FOOTER.fullmatch(last.id):
+        return
     scores = [score for item in others for score in item.scores.values()]
     sums = (sum(scores), fmean(scores)) if scores else ()
     is_sum = any(isclose(score, each, abs_tol=0.005) for score in last.scores.values() for each in sums)
-    if last.id == "```" or (FOOTER.fullmatch(last.id) and (is_sum or not last.scores)):
+    if is_sum or not last.scores:
         raise InvalidInputError(f"Line {line}: the row {last.id!r} is not an item. Remove it.")
 
 
-def _id(row: Record) -> str:
-    value = row.fields["id"]
-    if isinstance(value, float):  # as pandas writes whole numbers in a column that has a gap
-        if abs(value) >= 2**53:
-            raise InvalidInputError(f"Line {row.line}: the id {value} has lost digits. Write it as text.")
-        value = int(value) if value.is_integer() else value
-    if isinstance(value, dict | list) or not (text := _text(value)):
-        raise InvalidInputError(f"Line {row.line}: the id must be text or a number, and not empty.")
+def _id(cell: object) -> str:
+    if isinstance(cell, float):  # as pandas writes whole numbers in a column that has a gap
+        if abs(cell) >= 2**53:
+            raise ValueError("has lost digits. Write it as text")
+        cell = int(cell) if cell.is_integer() else cell
+    if isinstance(cell, (dict, list)) or not (text := _text(cell)):
+        raise ValueError("must be text or a number, and not empty")
     return text
 
 
@@ -142,26 +189,13 @@ def _tags(cell: object) -> list[str]:
     return [] if is_nothing(cell) else [_text(tag) for tag in as_tags(cell)]
 
 
-_tags_in_cell = lru_cache(maxsize=4096)(_tags)
+def _error(cell: object) -> str | None:
+    return None if (text := _text(cell)).lower() in NO_ERROR else text
 
 
 def _text(value: object) -> str:
     text = "" if value is None else str(value).strip()
     return text if text.isascii() else unicodedata.normalize("NFC", HALF_CHARACTER.sub("\ufffd", text))
-
-
-def _cell(row: Record, field: str, read: Callable[[object], float | None]) -> float | None:
-    try:
-        return read(row.fields.get(field))
-    except ValueError as error:
-        raise InvalidInputError(f"Line {row.line}: the {field} {repr(row.fields[field])[:40]} {error}.") from None
-
-
-def _one_version(row: Record, field: str, known: str) -> str:
-    stated = _text(row.fields.get(field))
-    if known and stated and stated != known:
-        raise InvalidInputError(f"Line {row.line}: the {field} is {stated!r}, but was {known!r} above.")
-    return known or stated
 
 
 def _rows(run: Run) -> Iterator[dict[str, Any]]:

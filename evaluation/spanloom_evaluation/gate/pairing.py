@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, sqrt
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spanloom_core.errors import InvalidInputError
-from spanloom_core.experiments.results import ItemResult, Run
+from spanloom_core.experiments.results import RESOURCES, ItemResult, Run, slice_of
 from spanloom_evaluation.gate.report import Gaps, Side, rounded
 from spanloom_evaluation.statistics.bootstrap import Values
 
 Mask = NDArray[np.bool_]
+
+ABSENT = ItemResult(id="")
 
 
 @dataclass(frozen=True)
@@ -50,40 +53,43 @@ class Measure:
 class Pairing:
     def __init__(self, baseline: Run, candidate: Run) -> None:
         _refuse_different_versions(baseline, candidate)
-        self._baseline, self._candidate = _by_id(baseline), _by_id(candidate)
-        if self._baseline.keys().isdisjoint(self._candidate):
+        before, after = _by_id(baseline), _by_id(candidate)
+        if before.keys().isdisjoint(after):
             raise InvalidInputError(
                 f"The two sides have no id in common: the baseline starts with {baseline.items[0].id!r} and the "
                 f"candidate with {candidate.items[0].id!r}. Ids are compared as text."
             )
-        self.ids = sorted(self._baseline.keys() | self._candidate.keys())
-        self.sides = self._side(baseline.name, self._baseline), self._side(candidate.name, self._candidate)
+        self.ids = sorted(before | after)
+        self._baseline, self._candidate = ([side.get(each, ABSENT) for each in self.ids] for side in (before, after))
+        self.sides = self._side(baseline.name, before), self._side(candidate.name, after)
+        self._errored = self._measure("", lambda item: bool(item.error))
+        self._scored = self._measure("", lambda item: bool(item.scores))
 
     def scores(self, evaluator: str) -> Measure:
         return self._measure(evaluator, lambda item: None if item.error else item.scores.get(evaluator))
 
     def resource(self, name: str, limit: float) -> Measure:
-        """A crash is quick and cheap, so an errored item's cost or latency counts only where it passes the limit."""
-        sound = self._measure(name, lambda item: None if item.error else getattr(item, name))
-        spent = self._measure(name, lambda item: getattr(item, name)).candidate
-        counted = np.where(spent > sound.baseline * (1 + limit), spent, sound.candidate)
-        return Measure(name, sound.baseline, counted)
+        """A crash is quick and cheap, and a time-out slow, so neither may count in the candidate's favour.
+
+        An item without a score where the other side has one is taken for one of them.
+        """
+        spent, errored, scored = self._measure(name, attrgetter(name)), self._errored, self._scored
+        before = np.where((errored.baseline > 0) | (scored.baseline < scored.candidate), np.nan, spent.baseline)
+        failed = (errored.candidate > 0) | (scored.candidate < scored.baseline)
+        counts = ~failed | (spent.candidate > before * (1 + limit))
+        return Measure(name, before, np.where(counts, spent.candidate, np.nan))
 
     def slices(self) -> dict[str, NDArray[np.intp]]:
         """The positions of each tag's items. The baseline defines its tags, so retagging cannot dilute a slice."""
-        known = {tag for item in self._baseline.values() for tag in item.tags}
-        positions = defaultdict(list)
-        for position, item_id in enumerate(self.ids):
-            before, after = self._baseline.get(item_id), self._candidate.get(item_id)
-            new_tags = set(after.tags) - known if after else set()
-            for tag in new_tags.union(before.tags if before else ()):
-                positions[tag].append(position)
-        return {tag: np.array(positions[tag]) for tag in sorted(positions)}
+        slices = _slices(self._candidate) | _slices(self._baseline)
+        return dict(slices[key] for key in sorted(slices))
 
     def gaps(self, measure: Measure, max_lost: float) -> Gaps:
         before, after = measure.in_baseline, measure.in_candidate
         lost, gained, neither = (self._ids(mask) for mask in (before & ~after, after & ~before, ~before & ~after))
         allowed = ceil(rounded(max_lost * before.sum()))
+        if measure.name in RESOURCES:  # where the baseline has such blanks too, as many again are chance
+            allowed += ceil(len(gained) + 3 * sqrt(2 * len(gained)))
         failed = len(lost) > allowed
         return Gaps(name=measure.name, lost=lost, gained=gained, neither=neither, allowed=allowed, failed=failed)
 
@@ -91,8 +97,8 @@ class Pairing:
         return [self.ids[position] for position in np.flatnonzero(mask)]
 
     def _measure(self, name: str, value_of: Callable[[ItemResult], float | None]) -> Measure:
-        def column(items: dict[str, ItemResult]) -> Values:
-            values = np.array([value_of(item) if item else None for item in map(items.get, self.ids)], dtype=np.float64)
+        def column(items: list[ItemResult]) -> Values:
+            values = np.array(list(map(value_of, items)), dtype=np.float64)
             return np.where(np.isfinite(values), values, np.nan)
 
         return Measure(name, column(self._baseline), column(self._candidate))
@@ -100,6 +106,20 @@ class Pairing:
     def _side(self, name: str, items: dict[str, ItemResult]) -> Side:
         errored = sorted(item.id for item in items.values() if item.error)
         return Side(name=name, items=len(items), errored=errored, missing=[i for i in self.ids if i not in items])
+
+
+def _slices(items: Iterable[ItemResult]) -> dict[str, tuple[str, NDArray[np.intp]]]:
+    """Each slice's commonest spelling, and the positions of its items."""
+    positions = defaultdict(list)
+    for position, item in enumerate(items):
+        for tag in item.tags:
+            positions[tag].append(position)
+    spellings = defaultdict(list)
+    for tag in sorted(positions, key=lambda tag: (len(positions[tag]), tag), reverse=True):
+        spellings[slice_of(tag)].append(tag)
+    return {
+        key: (tags[0], np.unique(np.concatenate([positions[tag] for tag in tags]))) for key, tags in spellings.items()
+    }
 
 
 def _by_id(run: Run) -> dict[str, ItemResult]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from spanloom_evaluation.gate.report import Gaps, Metric, Report, Status
+from spanloom_evaluation.gate.report import CONFIDENCE, Gaps, Metric, Report, Status
 
 HEADINGS = ("Metric", "Slice", "Items", "Baseline", "Candidate", "Change", "Interval", "Result")
 RESULTS = {Status.PASSED: "ok", Status.FAILED: "FAILED", Status.TOO_FEW: "too few"}
@@ -83,7 +83,8 @@ def notes(report: Report) -> Iterator[str]:
         else:
             drop = _number(metric.detectable_drop)
             yield f"{_short(name)}: {metric.n:,} items detect a drop of {drop} or more in 80% of runs."
-    if slices := [metric for metric in report.metrics if metric.slice is not None]:
+    slices = [metric for metric in report.metrics if metric.slice is not None]
+    if slices and slices[0].confidence > CONFIDENCE:
         yield f"The slices' intervals are at {_percent(slices[0].confidence)}, to allow for their number."
     if len(slices) > MOST_SLICE_ROWS:
         yield f"The table shows the {MOST_SLICE_ROWS} worst of {len(slices):,} slices; the JSON report has all."

@@ -90,9 +90,11 @@ def test_retagging_cannot_dilute_a_slice():
     assert row(report, tag="a").status is Status.FAILED
 
 
-def test_tags_that_differ_only_in_case_are_pointed_out():
-    (warning,) = gate([1] * 20, [1] * 20, tags=[["Billing"], ["billing"]] * 10).warnings
-    assert "'Billing' and 'billing'" in warning
+def test_tags_that_differ_only_in_case_are_one_slice():
+    scores, rest = changed(12, 12, 300), [[f"t{number % 9}"] for number in range(288)]
+    typed = [["billing"]] * 5 + [["Billing"]] * 4 + [["BILLING", "billing"]] * 3
+    assert gate(*scores, tags=typed + rest) == gate(*scores, tags=[["billing"]] * 12 + rest)
+    assert not gate(*scores, tags=typed + rest).passed
 
 
 def test_too_few_items_do_not_pass_for_a_test():
@@ -163,9 +165,28 @@ def test_cheap_crashes_and_blank_costs_hide_no_rise():
     assert compare(baseline, run_of([1] * 100)).warnings == ["cost_usd was not tested: no item has it on both sides."]
 
 
+def test_a_baseline_that_timed_out_without_saying_so_hides_no_rise():
+    baseline = run_of([None] * 5 + [1] * 95, latency_ms=[60_000] * 5 + [100] * 95)
+    report = compare(baseline, run_of([1] * 100, latency_ms=[200] * 100))
+    assert (report.passed, row(report, "latency_ms").n, row(report, "latency_ms").delta) == (False, 95, 100)
+
+
+def test_an_unscored_quick_item_does_not_lower_the_candidates_cost():
+    report = compare(run_of([1] * 50, cost_usd=[99] + [1] * 49), run_of([None] + [1] * 49, cost_usd=[0] + [2] * 49))
+    assert (report.passed, row(report, "cost_usd").delta) == (False, 1)
+
+
+def test_costs_that_are_blank_now_and_then_on_both_sides_fail_nothing():
+    generator = random.Random(3)
+    for _ in range(20):
+        runs = (run_of([1] * 200, cost_usd=generator.choices([1, None], [9, 1], k=200)) for _ in "ab")
+        assert compare(*runs).passed
+
+
 @pytest.mark.parametrize(
     ("candidate", "message"),
     [
+        (run_of([60, 70]), "in one unit"),
         (run_of([1, 1], dataset_version="v2", version="a"), "dataset differs"),
         (run_of([1, 1], dataset_version="v1", version="b"), "evaluator 'score' differs"),
         (run_of(["gone", "gone", 1]), "no id in common"),

@@ -37,7 +37,7 @@ def test_files_as_people_save_them_read_alike(tmp_path, form):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "no header"),
+        ("", "is empty"),
         ("id,score\n", "no rows"),
         ("id,points\na,1\n", "no column named score"),
         ("id,score\na,1\nb,1\na,0\n", "Line 4: duplicate id 'a', which is also on line 2"),
@@ -59,6 +59,17 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, content, me
     (tmp_path / "bad.csv").write_text(content)
     with pytest.raises(InvalidInputError, match=f"bad.csv: .*{message}"):
         read_run(tmp_path / "bad.csv")
+
+
+@pytest.mark.parametrize("cell", ["['a' 'b']", "[a, b]", "{a,b}", "{'a', 'b'}", "[ 'a',\n 'b', ]"])
+def test_a_list_of_tags_is_read_however_a_program_printed_it(tmp_path, cell):
+    (tmp_path / "run").write_text(f'id,score,tags\nx,1,"{cell}"\n')
+    assert read_run(tmp_path / "run").items[0].tags == ["a", "b"]
+
+
+def test_a_word_for_a_crash_in_place_of_a_score_is_an_error(tmp_path):
+    (tmp_path / "run").write_text("id,score\na,Timeout\nb,\nc,1\n")
+    assert [item.error for item in read_run(tmp_path / "run").items] == ["Timeout", None, None]
 
 
 def test_a_written_run_reads_back(tmp_path):
