@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from spanloom_core.alerts.incidents import Condition, open_incident, resolve_incident
 from spanloom_core.alerts.tables import incidents
+from spanloom_core.control.database import storable
 from spanloom_core.queries.periods import DAY
 from spanloom_core.stores import Stores
 
@@ -44,12 +45,13 @@ class Alarms:
 
         A condition lasts at a lower level than raises it, so that one near its threshold does not flap.
         """
+        raised = {storable(key): alarm for key, alarm in raised.items()}
         for key in sorted(raised.keys() - self.opened_at.keys()):
             alarm = raised[key]
             params = {"project": self._project} | {name: value for name, value in alarm.params.items() if value}
             link = f"{self._stores.settings.dashboard_address}/{alarm.page}?{urlencode(params)}"
             open_incident(self._stores.control, self._condition(key), alarm.title, alarm.detail, link)
-        for key in sorted(self.opened_at.keys() - raised.keys() - set(lasting)):
+        for key in sorted(self.opened_at.keys() - raised.keys() - set(map(storable, lasting))):
             resolve_incident(self._stores.control, self._condition(key))
 
     def _condition(self, key: str) -> Condition:

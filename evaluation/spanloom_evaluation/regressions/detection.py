@@ -11,6 +11,7 @@ import msgspec
 from sqlalchemy import Engine
 
 from spanloom_core.access import Scope
+from spanloom_core.control.database import storable
 from spanloom_core.control.projects import project_names
 from spanloom_core.control.tables import now
 from spanloom_core.findings import changes
@@ -63,7 +64,8 @@ def _update_project(stores: Stores, project: str, touched: Touched) -> None:
     for finding in read_findings(stores.control, [project], is_recent | (changes.c.status == Status.LIVE.value)):
         known[finding.place].append(finding)
     for place in histories.keys() | known.keys():
-        if place.app not in touched:
+        labels = place.app + place.environment
+        if place.app not in touched or labels != storable(labels):  # one odd name must not stop the rest
             continue
         history = histories.get(place)
         unmatched = known[place]

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 
 from spanloom_evaluation.regressions.metrics import Metric
-from spanloom_evaluation.regressions.observations import MINUTES, Feed, Reader, sums_by, sums_of
+from spanloom_evaluation.regressions.observations import Feed, Reader, sums_by, sums_of
 from spanloom_evaluation.regressions.results import Effect, Sample, Slice
 from spanloom_evaluation.statistics.means import Sums
 from spanloom_evaluation.statistics.sequential import FEWEST_CLUSTERS, Contrast
@@ -21,14 +21,7 @@ def slice_that_moved_most(reader: Reader, feed: Feed, metric: Metric, whole: Con
     """Of those that moved further than the whole, the one whose interval says so most surely."""
     sliced = f"""
         SELECT is_after, conversation, y, w, slice.1 AS dimension, slice.2 AS label
-        FROM (
-            SELECT * FROM (SELECT * FROM ({feed.sql}) WHERE {OF_METRIC}) AS observations
-            LEFT JOIN (
-                SELECT trace_id, groupUniqArray(toString(tool)) AS tools FROM silver.tool_calls
-                WHERE {MINUTES} AND app = {{app:String}}
-                GROUP BY trace_id
-            ) AS called USING trace_id
-        )
+        FROM (SELECT * FROM ({feed.sql}) WHERE {OF_METRIC})
         ARRAY JOIN arrayConcat(
             [('customer', customer), ('name', name)],
             arrayMap(tag -> ('tag', tag), tags),

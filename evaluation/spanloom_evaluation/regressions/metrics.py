@@ -16,6 +16,7 @@ from spanloom_evaluation.statistics.means import Sums
 from spanloom_evaluation.statistics.sequential import Scale
 
 MAX_NAME_LENGTH = 256
+LARGEST_SCORE = 1e50  # larger ones are left out, since sums of their squares could overflow
 Directions = Mapping[str, bool]  # by the name of a score: whether higher is better
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from spanloom_core.warehouse.client import Warehouse
 from spanloom_evaluation.regressions.changes import Design, Side
-from spanloom_evaluation.regressions.metrics import COST, ERRORS, LATENCY, THUMBS
+from spanloom_evaluation.regressions.metrics import COST, ERRORS, LARGEST_SCORE, LATENCY, THUMBS
 from spanloom_evaluation.regressions.traffic import CONVERSATION
 from spanloom_evaluation.regressions.versions import History, Place
 from spanloom_evaluation.statistics.means import Sums
@@ -52,7 +52,7 @@ def _traces(relation: str, *columns: str) -> str:
     """A failure that could be either version's, by its alias, is shared out in proportion to their traffic."""
     return f"""(
         SELECT
-            trace_id, start_time, name, customer, tags, {CONVERSATION} AS conversation,
+            trace_id, start_time, name, customer, tags, tools, {CONVERSATION} AS conversation,
             {_is_on("after")}
                 AND (NOT {_is_on("before")} OR cityHash64(trace_id) % 1000 < 1000 * {{after_share:Float64}}) AS is_after
             {"".join(f", {column}" for column in columns)}
@@ -122,7 +122,7 @@ SCORES = Feed(
     f"""SELECT *, 'score' AS source, '' AS version, '' AS category, 1 AS w
     FROM (
         SELECT trace_id, name AS metric, value AS y FROM bronze.scores FINAL
-        WHERE project = {{project:String}} AND name != '{THUMBS.name}' AND isFinite(value)
+        WHERE project = {{project:String}} AND name != '{THUMBS.name}' AND abs(value) < {LARGEST_SCORE}
             AND scored_at > toDateTime(60 * least({{before_minute:UInt32}}, {{after_minute:UInt32}}) - 86400, 'UTC')
     ) AS scores
     JOIN {_traces(STORED)} AS traces USING trace_id""",

@@ -13,11 +13,12 @@ from spanloom_core.access import Scope
 from spanloom_core.queries.metrics import bounded_rows
 from spanloom_core.queries.periods import Bucket
 from spanloom_core.stores import Stores
-from spanloom_evaluation.regressions.metrics import ERRORS, Metric, Source, metric_of, read_directions
+from spanloom_evaluation.regressions.metrics import ERRORS, LARGEST_SCORE, Metric, Source, metric_of, read_directions
 from spanloom_evaluation.regressions.traffic import CONVERSATION_SIZE, IN_WINDOW, window_params
 from spanloom_evaluation.statistics.means import Sums, estimate
 from spanloom_evaluation.statistics.sequential import Scale
 
+HAS_SCORES = f"samples > 0 AND weighted_square_sum < {LARGEST_SCORE**2}"
 SCORE_SUMS = """
     sum(samples) AS count, sum(weight_sum) AS w, sum(weighted_score_sum) AS wy, sum(squared_weight_sum) AS ww,
     sum(weighted_square_sum) AS wyy
@@ -58,7 +59,7 @@ def list_metrics(stores: Stores, scope: Scope, start: datetime, end: datetime, a
     scores = bounded_rows(
         stores.warehouse,
         f"""SELECT project, source, metric, version, category, {SCORE_SUMS} FROM gold.score_hourly_versions FINAL
-        WHERE {IN_WINDOW} AND samples > 0 GROUP BY ALL ORDER BY project, source, metric, version""",
+        WHERE {IN_WINDOW} AND {HAS_SCORES} GROUP BY ALL ORDER BY project, source, metric, version""",
         params,
     )
     directions = {project: read_directions(stores.control, project) for project in {row["project"] for row in scores}}
@@ -102,7 +103,7 @@ def read_trend(
     for row in bounded_rows(
         stores.warehouse,
         f"""SELECT project, source, version, category, {time}, {SCORE_SUMS} FROM gold.score_hourly_versions FINAL
-        WHERE {IN_WINDOW} AND metric = {{metric:String}} AND {{source:String}} IN ('', source) AND samples > 0
+        WHERE {IN_WINDOW} AND metric = {{metric:String}} AND {{source:String}} IN ('', source) AND {HAS_SCORES}
         GROUP BY ALL ORDER BY time""",
         params,
     ):

@@ -6,7 +6,7 @@
 
 {% set columns = [
     'project', 'trace_id', 'start_time', 'app', 'environment', 'prompt_name', 'prompt_version', 'model', 'failed',
-    'conversation_id', 'name', 'customer', 'tags', 'feedback',
+    'conversation_id', 'name', 'customer', 'tags', 'tools', 'feedback',
 ] %}
 
 with
@@ -17,23 +17,11 @@ with
     group by project, changed_period
 {% endcall %}
 
-{% call step('rated') %}
+rated as (
     select {{ columns | join(', ') }}
     from {{ ref('trace_versions') }} final
     where {{ in_changed_periods('toStartOfMinute(start_time)') }} and notEmpty(feedback)
-{% endcall %}
-
-called as (
-    select project, trace_id, arraySort(groupUniqArray(toString(tool))) as tools
-    from {{ ref('tool_calls') }}
-    where (project, toStartOfMinute(start_time), trace_id) in (
-        select project, minute, trace_id
-        from {{ ref('trace_arrivals') }}
-        where trace_id in (select trace_id from rated)
-    )
-    group by project, trace_id
 )
 
-select {{ stored('rated', columns) }}, called.tools as tools
+select {{ stored('rated', columns) }}
 from rated
-left join called on rated.project = called.project and rated.trace_id = called.trace_id
