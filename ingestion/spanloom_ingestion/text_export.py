@@ -25,7 +25,8 @@ TRACES_AT_ONCE = 200
 CLOCK_SKEW = timedelta(days=1)  # between a span and its log records
 LAST_ENDED_FIRST = """
     SELECT trace_id, span_id FROM bronze.spans
-    WHERE project = {project:String} AND trace_id IN arrayMap(id -> toFixedString(unhex(id), 16), {ids:Array(String)})
+    WHERE project = {project:String}
+        AND trace_id IN (SELECT toFixedString(unhex(arrayJoin({ids:Array(String)})), 16))
         AND start_time BETWEEN {first:DateTime64(6, 'UTC')} AND {last:DateTime64(6, 'UTC')} + INTERVAL 1 SECOND
     ORDER BY end_time DESC, start_time
 """

@@ -73,7 +73,7 @@ class ConversationQueries:
         first: First = 50,
         after: After = None,
     ) -> Connection[ListedConversation]:
-        warehouse, wanted = call.stores.warehouse, filter_of(call, where and TraceFilter(**vars(where)))
+        warehouse, wanted = call.stores.warehouse, filter_of(call, TraceFilter(**vars(where or ConversationFilter())))
         page = reads.latest_turns(warehouse, call.scope, wanted, first, after)
         found = reads.find_conversations(warehouse, call.scope, {turn.conversation_id for turn in page.traces})
         by_id = {(each.project, each.conversation_id): each for each in found}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
+from typing import Any
 
 from spanloom_core.access import Scope
 from spanloom_core.queries.figures import EARLIEST, LATEST, window
@@ -29,7 +30,7 @@ class Finder:
 
     def __init__(self, warehouse: Warehouse, scope: Scope, where: TraceFilter) -> None:
         self._warehouse = warehouse
-        self._params = scope.params | where.values
+        self._params: dict[str, Any] = scope.params | where.values
         self._conditions = ["project IN {projects:Array(String)}", BETWEEN, where.condition]
         start, end = window(where.start or EARLIEST, where.end or LATEST)
         [stored] = warehouse.rows(

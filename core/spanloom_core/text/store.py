@@ -82,14 +82,14 @@ class TextStore:
             """
             SELECT pack, hash, frame_start, frame_size, start, size
             FROM bronze.text_index
-            WHERE project = {project:String} AND day = {day:Date} AND pack NOT IN {gone:Array(String)}
-                AND hash IN (SELECT toFixedString(unhex(arrayJoin({hashes:Array(String)})), 16))
-            ORDER BY pack DESC
-            LIMIT 1 BY hash
+            PREWHERE hash IN (SELECT toFixedString(unhex(arrayJoin({hashes:Array(String)})), 16))
+            WHERE project = {project:String} AND day = {day:Date}
             """,
-            {"project": project, "day": day, "gone": gone, "hashes": [digest.hex() for digest in hashes]},
+            {"project": project, "day": day, "hashes": [digest.hex() for digest in hashes]},
         )
-        return places_by_pack(rows)
+        # Of each part, the newest pack. Choosing it in SQL would make the query take half as long again.
+        newest = {row["hash"]: row for row in sorted(rows, key=lambda row: row["pack"]) if row["pack"] not in gone}
+        return places_by_pack(newest.values())
 
     def read_places(self, path: str, places: Iterable[Place]) -> dict[bytes, bytes]:
         places = list(places)

@@ -28,7 +28,8 @@ ARRIVED_SPANS = """
         toBool(ifNull(output_tokens = 0, false)) AS wrote_nothing, has_text,
         toUnixTimestamp64Nano(start_time) AS start_ns, user_hash, app, prompt_version, model, tags
     FROM bronze.spans
-    WHERE project = {project:String} AND trace_id IN arrayMap(id -> toFixedString(unhex(id), 16), {ids:Array(String)})
+    WHERE project = {project:String}
+        AND trace_id IN (SELECT toFixedString(unhex(arrayJoin({ids:Array(String)})), 16))
     ORDER BY start_time, notEmpty(parent_id), span_id, ingested_at DESC
     LIMIT 1 BY trace_id, span_id
 """
