@@ -131,3 +131,5 @@ def _go_back(queue_id: str, item_id: str | None) -> None:
     before = answered[answered.index(item_id) + 1 :] if item_id in answered else answered
     if before:
         url.put(item=before[0])
+    else:
+        st.toast("There is no earlier answer to go back to.")
