@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import streamlit as st
-
 from spanloom_dashboard import heading, notices, url
 from spanloom_dashboard.views.traces.conversations import conversation_list, open_conversation
 from spanloom_dashboard.views.traces.listing import trace_list
@@ -20,12 +18,4 @@ def page() -> None:
     else:
         period = heading.title_and_period("Traces")
         notices.show_done()
-        view = st.segmented_control(
-            "List",
-            list(LISTS),
-            format_func=str.capitalize,
-            required=True,
-            label_visibility="collapsed",
-            **url.mirrored("view", "traces", LISTS),
-        )
-        LISTS[view](period)
+        LISTS[url.segments("List", "view", {name: name.capitalize() for name in LISTS})](period)
