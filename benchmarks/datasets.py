@@ -13,6 +13,7 @@ from pathlib import Path
 
 from spanloom_core.control.database import upgrade
 from spanloom_core.control.projects import ensure_project
+from spanloom_core.control.purging import purge_deleted
 from spanloom_core.datasets.editing import put_items
 from spanloom_core.datasets.exporting import export_rows
 from spanloom_core.datasets.importing import read_items
@@ -24,6 +25,7 @@ from spanloom_core.exports.formats import write_rows
 from spanloom_core.exports.kinds import Format
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
+from spanloom_ingestion.privacy.holders import TEXT_TABLES
 
 TRACE_ID = "ab" * 16
 
@@ -44,7 +46,8 @@ def measure(size: int, folder: Path) -> dict[str, float]:
         yield
         seconds[name] = time.process_time() - start
 
-    control = Stores(Settings(data_dir=folder, database_url=None)).control
+    stores = Stores(Settings(data_dir=folder, database_url=None))
+    control = stores.control
     upgrade(control)
     project, file = ensure_project(control, "benchmark").name, sample_file(size)
     with timed("read a CSV file"):
@@ -66,6 +69,7 @@ def measure(size: int, folder: Path) -> dict[str, float]:
             write_rows(export_rows(control, version, file_format), file_format, io.BytesIO())
     with timed("erase a trace's item"):
         erase_items(control, project, [TRACE_ID])
+        purge_deleted(stores, TEXT_TABLES)
     return seconds
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlalchemy import JSON, Boolean, Column, Engine, Float, ForeignKey, Index, String, Table
 
-from spanloom_core.control.tables import UtcTime, metadata
+from spanloom_core.control.tables import UtcTime, metadata, now
 
 changes = Table(
     "changes",
@@ -45,7 +45,8 @@ watch_marks = Table(
 
 
 def forget_findings(control: Engine, project: str) -> None:
-    """The next run finds them again, from the labels as they are then."""
+    """The next run finds them again, from the labels as they are then. One that was accepted loses only its results."""
     with control.begin() as connection:
-        connection.execute(changes.delete().filter_by(project=project))
+        connection.execute(changes.delete().filter_by(project=project, accepted_at=None))
+        connection.execute(changes.update().filter_by(project=project).values(results=[], is_stale=True, due_at=now()))
         connection.execute(watch_marks.delete())

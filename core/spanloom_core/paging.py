@@ -7,6 +7,7 @@ import re
 from spanloom_core.errors import InvalidInputError
 
 MAX_PAGE = 1_000
+MAX_PAGE_BYTES = 16_000_000  # of text; a page of large rows ends early
 
 
 def check_page_size(first: int, limit: int = MAX_PAGE) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 from sqlalchemy import BigInteger, ColumnElement, Engine, Row, Select, literal
 
-from spanloom_core.control.database import storable
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.paging import check_page_size
+from spanloom_core.storable import storable
 
 NAME = re.compile(r"\w(?:[\w ./-]{0,126}[\w.-])?")
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")

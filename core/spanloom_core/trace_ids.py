@@ -6,7 +6,7 @@ import re
 
 from spanloom_core.errors import InvalidInputError
 
-TRACE_ID = re.compile(r"[0-9a-f]{32}")
+TRACE_ID = re.compile(r"[0-9a-fA-F]{32}")
 
 
 def check_trace_id(text: str) -> str:

@@ -2,14 +2,13 @@
 
 import random
 from datetime import UTC, datetime, timedelta
-from unittest.mock import Mock
 
 import pytest
 
 from spanloom_core.control.projects import get_project, save_settings
-from spanloom_core.datasets import capture, origins
+from spanloom_core.datasets import capture
 from spanloom_core.datasets.capture import Capture, capture_items
-from spanloom_core.datasets.editing import put_items, remove_items
+from spanloom_core.datasets.editing import put_items
 from spanloom_core.datasets.items import Content, new_item
 from spanloom_core.datasets.reading import all_items
 from spanloom_core.datasets.versions import find_version, freeze
@@ -65,19 +64,6 @@ def test_erasure_takes_every_state_of_an_item_out_of_every_version_and_out_of_th
     assert [len(inputs(stores, project, number)) for number in (1, 2)] == [300, 300]
     assert b"zebra" not in stored.control(stores)
     assert put_items(stores.control, project, "d", [first]).erased == 1
-
-
-def test_the_files_are_written_anew_once_even_if_the_item_was_removed_earlier_or_a_try_failed(
-    stores, project, monkeypatch
-):
-    put_items(stores.control, project, "d", [new_item("a", Content(input="a"), "ab" * 16)])
-    remove_items(stores.control, project, "d", ["a"])
-    monkeypatch.setattr(origins, "purge_deleted", purge := Mock(side_effect=[OSError("disk full"), None]))
-    with pytest.raises(OSError, match="disk full"):
-        origins.erase_items(stores.control, project, ["ab" * 16])
-    for _ in range(2):
-        origins.erase_items(stores.control, project, ["ab" * 16])
-    assert purge.call_count == 2
 
 
 def test_erasing_a_user_finds_items_whose_spans_and_text_have_expired(stores, project, write):

@@ -135,12 +135,8 @@ class DatasetMutations:
     def capture_dataset_items(
         self, call: Call, items: Annotated[list[CapturedItemInput], strawberry.argument(description="The items.")]
     ) -> int:
-        from spanloom_ingestion.pipeline.writer import redactor_for  # slow to import, and few platforms need it here
-
         project = get_project(call.stores.control, call.project_or_default())
         captures = [
             Capture(each.dataset, each.app, each.content(), each.trace_id, each.user_id, each.at) for each in items
         ]
-        refused = capture_items(call.stores, project, captures, redactor_for(project.settings.redaction).redact_many)
-        call.audit("captureDatasetItems", None, project.name)
-        return refused
+        return capture_items(call.stores, project, captures, call.redactor(project))

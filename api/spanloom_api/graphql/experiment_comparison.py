@@ -7,6 +7,7 @@ from typing import Annotated
 
 import strawberry
 
+from spanloom_core.errors import InvalidInputError
 from spanloom_api.graphql.copied import copy_of
 from spanloom_api.graphql.experiment_types import Experiment, ExperimentId
 from spanloom_api.graphql.guard import Call, query
@@ -112,7 +113,11 @@ class ComparisonQueries:
             if side.finished_at is None:
                 raise unfinished(side.name)
         chosen = Limits(**vars(limits)) if limits else DEFAULTS
-        report = compare_runs(load_run(control, before), load_run(control, after), chosen)
+        runs = load_run(control, before), load_run(control, after)
+        is_disjoint = {item.id for item in runs[0].items}.isdisjoint(item.id for item in runs[1].items)
+        if is_disjoint and not all(call.principal.may(Permission.READ_TEXT, each.project) for each in (before, after)):
+            raise InvalidInputError("The two experiments have no item in common.")  # the gate would quote their ids
+        report = compare_runs(*runs, chosen)
         return copy_of(
             ExperimentComparison,
             report,

@@ -117,11 +117,9 @@ class ExperimentMutations:
         id: ExperimentId,
         results: Annotated[list[ExperimentResultInput], strawberry.argument(description="Up to 1,000.")],
     ) -> int:
-        from spanloom_ingestion.pipeline.writer import redactor_for  # slow to import, and few platforms need it here
-
         experiment = _audited(call, "recordExperimentResults", id)
-        settings = get_project(call.stores.control, experiment.project).settings
-        redact = None if settings.metadata_only else redactor_for(settings.redaction).redact_many
+        project = get_project(call.stores.control, experiment.project)
+        redact = None if project.settings.metadata_only else call.redactor(project)
         return record_results(call.stores.control, experiment, [each.new_result() for each in results], redact)
 
     @mutation(Permission.CONTRIBUTE, "Close an experiment and work out its summary. It can then be compared.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
@@ -20,7 +21,7 @@ from spanloom_core.control.projects import Project, get_project
 from spanloom_core.errors import InvalidInputError, StoreUnavailableError
 from spanloom_core.queries.evaluations import EXPLANATION
 from spanloom_core.queries.figures import in_utc
-from spanloom_core.queries.traces import get_trace
+from spanloom_core.queries.traces import apps_of_traces
 from spanloom_ingestion.dialects.events import EVALUATION, LARGEST_SCORE, MAX_SCORE_LABEL_LENGTH
 from spanloom_ingestion.dialects.labels import MAX_LABEL_LENGTH
 from spanloom_ingestion.otlp.reader import EARLIEST_NS, LATEST_NS
@@ -77,7 +78,9 @@ def _store(call: Call, scores: list[ScoreInput]) -> None:
     if len(scores) > MAX_SCORES:
         raise InvalidInputError(f"Send at most {MAX_SCORES:,} scores at a time.")
     project = get_project(call.stores.control, call.one_project())
-    body = json.dumps({"resourceLogs": [_resource_logs(call, project, score) for score in scores]}).encode()
+    if project.settings.metadata_only_apps:
+        scores = _with_their_apps(call, project, scores)
+    body = json.dumps({"resourceLogs": list(map(_resource_logs, scores))}).encode()
     assert call.intake is not None
     try:
         anyio.from_thread.run(call.intake.submit, project, Export(body, "logs", "json"))
@@ -85,27 +88,34 @@ def _store(call: Call, scores: list[ScoreInput]) -> None:
         raise (StoreUnavailableError if refusal.retry_after else InvalidInputError)(refusal.message) from None
 
 
-def _resource_logs(call: Call, project: Project, score: ScoreInput) -> dict[str, Any]:
+def _with_their_apps(call: Call, project: Project, scores: list[ScoreInput]) -> list[ScoreInput]:
+    """Whether a comment may be kept depends on its trace's app, so it goes where that is not known."""
+    ids = [_hex_id(score.trace_id, 32, "trace") for score in scores]
+    commented = {trace_id for trace_id, score in zip(ids, scores, strict=True) if score.comment}
+    known = apps_of_traces(call.stores.warehouse, project.name, commented) if commented else {}
+    apps = (known.get(trace_id, score.app) for trace_id, score in zip(ids, scores, strict=True))
+    return [
+        replace(score, app=app, comment=score.comment if app else None) for score, app in zip(scores, apps, strict=True)
+    ]
+
+
+def _resource_logs(score: ScoreInput) -> dict[str, Any]:
     _check(score)
-    trace_id, app, comment = _hex_id(score.trace_id, 32, "trace"), score.app, score.comment
-    if comment and project.settings.metadata_only_apps:  # whether the comment may be kept depends on the app
-        trace = get_trace(call.stores.warehouse, call.scope, trace_id)
-        app = trace.summary.app if trace else app
-        comment = comment if app else None
     attributes = {
         "gen_ai.evaluation.name": score.name,
         "gen_ai.evaluation.score.value": score.value,
         "gen_ai.evaluation.score.label": score.label,
-        EXPLANATION: comment,
+        EXPLANATION: score.comment,
     }
     record = {
         "eventName": EVALUATION,
-        "traceId": trace_id,
+        "traceId": _hex_id(score.trace_id, 32, "trace"),
         "spanId": _hex_id(score.span_id or WHOLE_TRACE, 16, "span"),
         "timeUnixNano": str(_nanoseconds(score.at)),
         "attributes": _key_values(attributes),
     }
-    return {"resource": {"attributes": _key_values({"service.name": app})}, "scopeLogs": [{"logRecords": [record]}]}
+    resource = {"attributes": _key_values({"service.name": score.app})}
+    return {"resource": resource, "scopeLogs": [{"logRecords": [record]}]}
 
 
 def _check(score: ScoreInput) -> None:
@@ -120,8 +130,8 @@ def _check(score: ScoreInput) -> None:
 
 
 def _hex_id(written: str, digits: int, what: str) -> str:
-    plain = written.strip().replace("-", "")
-    if not re.fullmatch(rf"[0-9a-fA-F]{{{digits}}}", plain) or not plain.strip("0"):
+    plain = written.strip().lower().replace("-", "")
+    if not re.fullmatch(rf"[0-9a-f]{{{digits}}}", plain) or not plain.strip("0"):
         raise InvalidInputError(f"A {what} id has {digits} hexadecimal digits, not all zero.")
     return plain
 

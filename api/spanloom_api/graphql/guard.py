@@ -10,7 +10,8 @@ takes a `Call`, which is its only way to the stores, and the field gains an opti
 Queries and mutations are plain functions, and run in a thread.
 
 Every mutation and every field that needs READ_TEXT leaves an audit record under its own name, unless its resolver
-calls `call.audit` to say better what it did. Text or exports under any other field must call `call.audit`.
+calls `call.audit` to say better what it did. Text or exports under any other field must call `call.audit`. What an
+app sends under INGEST is traffic, like its spans, and leaves none.
 """
 
 from __future__ import annotations
@@ -18,11 +19,12 @@ from __future__ import annotations
 import asyncio
 import functools
 import inspect
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+import anyio.from_thread
 import anyio.to_thread
 import strawberry
 from graphql import located_error
@@ -35,12 +37,13 @@ from spanloom_api.graphql.limits import QueryTimeoutError, timed
 from spanloom_api.otlp.intake import Intake
 from spanloom_core.access import Permission, Principal, Reach, Scope
 from spanloom_core.control.audit import audit_writer
-from spanloom_core.control.projects import DEFAULT_PROJECT, project_names
+from spanloom_core.control.projects import DEFAULT_PROJECT, Project, project_names
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.stores import Stores
 
 Resolver = Callable[..., Any]
 PERMISSION = "permission"  # the key under which a guarded field's metadata holds it
+TRAFFIC_THREADS = anyio.CapacityLimiter(20)  # apart from the others, so that a flood of feedback locks nobody out
 ProjectArgument = Annotated[
     str | None, strawberry.argument(description="The project to act on. By default, all that the caller may.")
 ]
@@ -78,6 +81,11 @@ class Call:
         if entry not in self.audited:
             audit_writer(self.stores.control).record(self.principal.name, *entry, wait=self.changes)
             self.audited.add(entry)
+
+    def redactor(self, project: Project) -> Callable[[Sequence[bytes]], list[bytes | None]]:
+        """For a mutation. It applies the project's policy, and gives None for a text that must be withheld."""
+        assert self.intake is not None
+        return functools.partial(anyio.from_thread.run, self.intake.redact, project)
 
     def one_project(self) -> str:
         if self.project is None:
@@ -158,18 +166,21 @@ def subscription(permission: Permission, description: str) -> Callable[[Resolver
 
 
 def _threaded_field(permission: Permission, description: str, resolver: Resolver, changes: bool) -> Any:
+    is_traffic = permission is Permission.INGEST
+    is_audited = permission is Permission.READ_TEXT or (changes and not is_traffic)
+
     async def guarded(
         self: object, info: strawberry.Info[Context], project: str | None = None, **arguments: Any
     ) -> Any:
         def resolve() -> Any:
             call = _authorise(info.context, permission, project, changes)
             result = resolver(self, call, **arguments)
-            if (changes or permission is Permission.READ_TEXT) and not call.audited:
+            if is_audited and not call.audited:
                 _audit_field(call, resolver, arguments)
             return result
 
         if changes:
-            return await run_in_threadpool(resolve)
+            return await anyio.to_thread.run_sync(resolve, limiter=TRAFFIC_THREADS if is_traffic else None)
         seconds = info.context.stores.settings.query_seconds
         try:
             return await asyncio.wait_for(anyio.to_thread.run_sync(resolve, abandon_on_cancel=True), seconds)

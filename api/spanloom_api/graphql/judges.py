@@ -15,6 +15,7 @@ from spanloom_core.access import Permission
 from spanloom_core.control.projects import get_project
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.trace_ids import check_trace_id
 from spanloom_evaluation.judges import BUILT_IN, Endpoint, Judge, Rubric, registry
 from spanloom_evaluation.judges.budget import list_spend, spent_on
 from spanloom_evaluation.judges.on_demand import try_judge
@@ -108,7 +109,7 @@ class JudgeMutations:
             tried, name = registry.judge_of(call.stores, stored), stored.name
         else:
             raise InvalidInputError("Give one of `judge` and `version`.")
-        call.audit("tryJudge", trace_id)
+        call.audit("tryJudge", trace_id and check_trace_id(trace_id), call.project_or_default())
         return copy_of(types.JudgeTrial, try_judge(call.stores, call.project_or_default(), tried, name, trace_id))
 
     @mutation(Permission.MANAGE, "Change a project's sampling rates or its judges' budget.")
@@ -116,7 +117,7 @@ class JudgeMutations:
         self, call: Call, changes: Annotated[types.JudgingSettingsInput, strawberry.argument(description="To change.")]
     ) -> types.Judging:
         changed = change_judging_settings(call.stores.control, call.project_or_default(), vars(changes))
-        call.audit("updateJudgingSettings", ", ".join(changed) or None)
+        call.audit("updateJudgingSettings", ", ".join(changed) or None, call.project_or_default())
         return _judging(call)
 
 
@@ -148,7 +149,7 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _changed(call: Call, action: str, version: registry.JudgeVersion) -> types.JudgeVersion:
-    call.audit(action, f"{version.name} {version.version}")
+    call.audit(action, f"{version.name} {version.version}", version.project)
     return _versions(call, version)[0]
 
 

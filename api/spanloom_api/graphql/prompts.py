@@ -81,7 +81,7 @@ class PromptQueries:
         found = versions.get_prompt(call.stores.control, call.project_or_default(), name, label, version)
         return copy_of(Prompt, found, **_content(found))
 
-    @query(Permission.READ_TEXT, "A prompt's versions, newest first.")
+    @query(Permission.READ_TEXT, "A prompt's versions, newest first. A page of large ones may end early.")
     def prompt_versions(
         self, call: Call, name: PromptName, first: First = 100, after: After = None
     ) -> Connection[SavedPrompt]:
@@ -129,7 +129,9 @@ class PromptMutations:
     ) -> SavedPrompt:
         control, project, author = call.stores.control, call.project_or_default(), call.principal.name
         given: object = {} if settings is None else settings
-        saved = versions.save_prompt(control, project, name, template, given, author=author, labels=labels or (), note=note)
+        saved = versions.save_prompt(
+            control, project, name, template, given, author=author, labels=labels or (), note=note
+        )
         call.audit("savePrompt", f"{name} version {saved.version}", project)
         return copy_of(SavedPrompt, saved, **_content(saved))
 

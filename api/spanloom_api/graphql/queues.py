@@ -184,6 +184,4 @@ def _item(call: Call, item_id: str) -> QueueItem:
 
 
 def _redact(call: Call, project: str, text: bytes) -> bytes | None:
-    from spanloom_ingestion.pipeline.writer import redactor_for  # slow to import, and only a comment needs it
-
-    return redactor_for(get_project(call.stores.control, project).settings.redaction).redact_many([text])[0]
+    return call.redactor(get_project(call.stores.control, project))([text])[0]

@@ -6,7 +6,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 
@@ -68,6 +68,10 @@ class Intake:
             return export
 
         return await self._take(project, receive)
+
+    async def redact(self, project: Project, texts: Sequence[bytes]) -> list[bytes | None]:
+        """For text that is stored apart from spans. None: withheld."""
+        return await self._pool.redact(project.settings.redaction, texts) if texts else []
 
     async def _take(self, project: Project, receive: Callable[[Reserve], Awaitable[Export]]) -> Accepted:
         held = 0

@@ -7,14 +7,16 @@ import logging
 import multiprocessing
 import os
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from spanloom_api.otlp.exchange import Accepted, Export, RefusedError
-from spanloom_api.otlp.processing import BATCH_BYTES, Outcome, process, start_process
+from spanloom_api.otlp.processing import BATCH_BYTES, Outcome, process, redact, start_process
+from spanloom_core.errors import StoreUnavailableError
 from spanloom_core.gaps import GapLog, GapReason
+from spanloom_core.redaction_policy import RedactionPolicy
 from spanloom_core.settings import Settings
 from spanloom_ingestion.metrics import count_written
 
@@ -35,12 +37,14 @@ class IngestPool:
         self._gaps = gaps
         self._waiting: dict[str, deque[Waiting]] = {}  # projects take turns, in this order
         self._arrived = asyncio.Event()
+        self._executors: list[ProcessPoolExecutor] = []
+        self._redacting = asyncio.Lock()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        executors = [self._new_executor() for _ in range(self._settings.ingest_processes)]
-        await asyncio.gather(*(asyncio.wrap_future(executor.submit(os.getpid)) for executor in executors))
-        feeders = [asyncio.create_task(self._feed(executor)) for executor in executors]
+        self._executors = [self._new_executor() for _ in range(self._settings.ingest_processes)]
+        await asyncio.gather(*(asyncio.wrap_future(executor.submit(os.getpid)) for executor in self._executors))
+        feeders = [asyncio.create_task(self._feed(number)) for number in range(len(self._executors))]
         try:
             yield
         finally:
@@ -63,6 +67,15 @@ class IngestPool:
             raise RefusedError(*outcome.args)  # a copy: a traceback on the shared one would keep every body alive
         return outcome
 
+    async def redact(self, policy: RedactionPolicy, texts: Sequence[bytes]) -> list[bytes | None]:
+        """In an ingest process, or the API would stall meanwhile. One at a time, so that spans get their turn."""
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS), self._redacting:
+                with self._executor(-1) as executor:
+                    return await asyncio.wrap_future(executor.submit(redact, policy, texts))
+        except (TimeoutError, BrokenExecutor):
+            raise StoreUnavailableError("The text could not be redacted just now. Try again shortly.") from None
+
     def _withdraw(self, project: str, waiting: Waiting) -> None:
         """Its sender will send it again, and its bytes no longer count against the room."""
         if waiting in (queue := self._waiting.get(project, deque())):
@@ -70,21 +83,30 @@ class IngestPool:
             if not queue:
                 del self._waiting[project]
 
-    async def _feed(self, executor: ProcessPoolExecutor) -> None:
+    async def _feed(self, number: int) -> None:
         try:
             while True:
                 project, group = await self._next_group()
-                try:
+                with suppress(BrokenExecutor), self._executor(number) as executor:
                     await self._run(executor, project, group)
-                except BrokenExecutor:
-                    log.error("An ingest process ended; starting another.")
-                    executor = self._new_executor()
                 for waiting in group:
                     if not waiting.outcome.done():
                         waiting.outcome.set_result(RefusedError(GapReason.STORE_DOWN, "The request was not stored."))
                 del group
         finally:
-            executor.shutdown(cancel_futures=True)
+            self._executors[number].shutdown(cancel_futures=True)
+
+    @contextmanager
+    def _executor(self, number: int) -> Iterator[ProcessPoolExecutor]:
+        """One that turns out to be broken is replaced."""
+        executor = self._executors[number]
+        try:
+            yield executor
+        except BrokenExecutor:
+            if self._executors[number] is executor:
+                log.error("An ingest process ended; starting another.")
+                self._executors[number] = self._new_executor()
+            raise
 
     async def _run(self, executor: ProcessPoolExecutor, project: str, group: list[Waiting]) -> None:
         try:

@@ -6,7 +6,7 @@ import gc
 import logging
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from spanloom_api.otlp.compression import gunzip
@@ -16,6 +16,7 @@ from spanloom_core.errors import StoreUnavailableError
 from spanloom_core.gaps import GapReason
 from spanloom_core.lifetime import end_with_parent
 from spanloom_core.logs import configure_logging
+from spanloom_core.redaction_policy import RedactionPolicy
 from spanloom_core.settings import MEBIBYTE, Settings
 from spanloom_core.stores import Stores
 from spanloom_ingestion.model import Batch
@@ -41,6 +42,12 @@ def start_process(settings: Settings, parent: int) -> None:
 
 def process(project: str, exports: list[Export]) -> tuple[list[Outcome], list[Written]]:
     return _processor().process(project, exports)
+
+
+def redact(policy: RedactionPolicy, texts: Sequence[bytes]) -> list[bytes | None]:
+    from spanloom_ingestion.pipeline.writer import redactor_for  # the API imports this module, and must not load it
+
+    return redactor_for(policy).redact_many(texts)
 
 
 @cache

@@ -13,10 +13,11 @@ from sqlalchemy import Connection, Engine, Row, select
 
 from spanloom_core.access import Reach
 from spanloom_core.alerts.tables import channels, deliveries, incidents
-from spanloom_core.control.database import insert_missing, storable
+from spanloom_core.control.database import insert_missing
 from spanloom_core.control.reach import within
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.storable import storable
 
 MAX_PAGE = 1_000
 MAX_TITLE_LENGTH = 200

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import OperationalError
 
@@ -64,23 +63,3 @@ def insert_missing(connection: Connection, table: Table, *rows: dict[str, Any]) 
     """Insert the rows whose key is not taken yet."""
     insert = postgresql.insert if connection.dialect.name == "postgresql" else sqlite.insert
     connection.execute(insert(table).on_conflict_do_nothing(), list(rows))
-
-
-def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and both databases half of a surrogate pair."""
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
-
-
-def purge_deleted(engine: Engine, table: Table) -> None:
-    """Write the table anew, with those that refer to it, so that no file keeps the bytes of deleted rows.
-
-    SQLite zeroes a row that it deletes, but not the copies that it left behind when it moved rows between pages.
-    """
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        if engine.dialect.name != "postgresql":
-            connection.execute(text("VACUUM"))
-            return
-        references = inspect(connection).get_multi_foreign_keys().items()
-        referring = [name for (_, name), keys in references if any(key["referred_table"] == table.name for key in keys)]
-        names = map(engine.dialect.identifier_preparer.quote, [table.name, *referring])
-        connection.execute(text(f"VACUUM FULL {', '.join(names)}"))

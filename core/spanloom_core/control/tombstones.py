@@ -9,6 +9,7 @@ from typing import Literal
 
 from sqlalchemy import Engine, bindparam, func, select
 
+from spanloom_core.chunks import chunks
 from spanloom_core.control.database import insert_missing
 from spanloom_core.control.projects import advance_text_epoch
 from spanloom_core.control.tables import now, tombstones
@@ -48,8 +49,8 @@ def find_tombstones(
     subjects = {"trace": [trace_id.hex() for trace_id in trace_ids], "user": list(user_hashes)}
     with control.connect() as connection:
         for kind, wanted in subjects.items():
-            for start in range(0, len(wanted), LOOKUP_SIZE):
-                among = tombstones.c.subject.in_(wanted[start : start + LOOKUP_SIZE])
+            for some in chunks(wanted, LOOKUP_SIZE):
+                among = tombstones.c.subject.in_(some)
                 for row in connection.execute(select(tombstones).filter_by(project=project, kind=kind).where(among)):
                     if kind == "trace":
                         found.traces.add(bytes.fromhex(row.subject))

@@ -11,7 +11,6 @@ from datetime import datetime
 
 from sqlalchemy import func, select
 
-from spanloom_core.control.database import storable
 from spanloom_core.control.projects import Project
 from spanloom_core.control.tables import now
 from spanloom_core.datasets.editing import without_erased, write_items
@@ -21,6 +20,7 @@ from spanloom_core.datasets.tables import dataset_items
 from spanloom_core.datasets.versions import lock_dataset
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.registry import check_name
+from spanloom_core.storable import storable
 from spanloom_core.stores import Stores
 from spanloom_core.users import user_hasher
 

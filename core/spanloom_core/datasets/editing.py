@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, select
 
-from spanloom_core.control.database import insert_missing, storable
+from spanloom_core.chunks import chunks
+from spanloom_core.control.database import insert_missing
+from spanloom_core.control.purging import note_deletion
 from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import LOOKUP_SIZE, find_tombstones
 from spanloom_core.datasets.items import MAX_ITEMS, NewItem, Source
@@ -19,12 +21,11 @@ from spanloom_core.datasets.tables import (
     dataset_users,
     dataset_versions,
     datasets,
-    unpurged_deletions,
 )
 from spanloom_core.datasets.versions import Version, lock_dataset
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.storable import storable
 
-Value = TypeVar("Value")
 WITHOUT_CONTENT = [column for column in dataset_items.c if column.name != "content"]
 
 
@@ -101,7 +102,7 @@ def write_items(
         positions = _take_positions(connection, version, len(added))
         common = {"project": version.project, "dataset_id": version.dataset_id, "added_in": version.number}
         common |= {"source": source.value, "created_at": now()}
-        for some in in_chunks([*changed, *added]):
+        for some in chunks([*changed, *added], LOOKUP_SIZE):
             rows = [common | _own_columns(item, present.get(item.id), positions) for item in some]
             insert_rows(connection, rows, [item.tags for item in some])
             _link_users(connection, version.project, some)
@@ -120,14 +121,12 @@ def insert_rows(connection: Connection, rows: Sequence[Mapping[str, Any]], tags:
         connection.execute(dataset_tags.insert(), tagged)
 
 
-def in_chunks(values: Sequence[Value], size: int = LOOKUP_SIZE) -> Iterator[Sequence[Value]]:
-    return (values[start : start + size] for start in range(0, len(values), size))
-
-
 def _present(connection: Connection, version: Version, ids: Sequence[str] | None) -> dict[str, Row[Any]]:
     current = select(*WITHOUT_CONTENT).filter_by(dataset_id=version.dataset_id, removed_in=None)
     queries = (
-        [current] if ids is None else [current.where(dataset_items.c.item_id.in_(some)) for some in in_chunks(ids)]
+        [current]
+        if ids is None
+        else [current.where(dataset_items.c.item_id.in_(some)) for some in chunks(ids, LOOKUP_SIZE)]
     )
     return {row.item_id: row for query in queries for row in connection.execute(query)}
 
@@ -181,10 +180,10 @@ def _open_version(connection: Connection, latest: Version, item_count: int) -> V
 def _retire(connection: Connection, version: Version, rows: Sequence[Row[Any]]) -> None:
     """A row that no frozen version holds is deleted."""
     if any(row.origin and row.added_in == version.number for row in rows):
-        connection.execute(unpurged_deletions.insert())
-    for keys in in_chunks([row.id for row in rows if row.added_in == version.number]):
+        note_deletion(connection)
+    for keys in chunks([row.id for row in rows if row.added_in == version.number], LOOKUP_SIZE):
         connection.execute(dataset_items.delete().where(dataset_items.c.id.in_(keys)))
-    for keys in in_chunks([row.id for row in rows if row.added_in < version.number]):
+    for keys in chunks([row.id for row in rows if row.added_in < version.number], LOOKUP_SIZE):
         connection.execute(dataset_items.update().where(dataset_items.c.id.in_(keys)).values(removed_in=version.number))
 
 

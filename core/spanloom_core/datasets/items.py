@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 from blake3 import blake3
 
-from spanloom_core.control.database import storable
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.registry import encode_json
+from spanloom_core.storable import storable
 from spanloom_core.trace_ids import check_trace_id
 
 MAX_ITEMS = 250_000  # in one version

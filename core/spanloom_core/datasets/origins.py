@@ -10,11 +10,14 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Engine, Row, select
 
-from spanloom_core.control.database import insert_missing, purge_deleted
-from spanloom_core.datasets.editing import in_chunks, insert_rows
+from spanloom_core.chunks import chunks
+from spanloom_core.control.database import insert_missing
+from spanloom_core.control.purging import note_deletion
+from spanloom_core.control.tombstones import LOOKUP_SIZE
+from spanloom_core.datasets.editing import insert_rows
 from spanloom_core.datasets.items import Content, new_item
 from spanloom_core.datasets.redacting import Redact, redact_contents
-from spanloom_core.datasets.tables import dataset_items, dataset_users, unpurged_deletions
+from spanloom_core.datasets.tables import dataset_items, dataset_users
 from spanloom_core.datasets.versions import forget_users_without_items, lock_datasets, recount
 from spanloom_core.errors import InvalidInputError
 
@@ -41,11 +44,10 @@ def link_users(control: Engine, project: str, links: Sequence[Mapping[str, Any]]
 
 
 def erase_items(control: Engine, project: str, origins: Sequence[str]) -> int:
-    """Physically, with whatever refers to them. Returns the number of rows."""
+    """With whatever refers to them. Returns the number of rows."""
     rows = [row for some in _rows_of(control, project, origins, with_content=False) for row in some]
     if rows:
         _replace_rows(control, project, dict.fromkeys(rows))
-    _purge(control)
     return len(rows)
 
 
@@ -58,24 +60,12 @@ def redact_items_again(control: Engine, project: str, origins: Sequence[str], re
         if differing := {row: after for row, content, after in results if after != content}:
             kept = _replace_rows(control, project, differing)
             changed, removed = changed + kept, removed + len(differing) - kept
-    _purge(control)
     return changed, removed
-
-
-def _purge(control: Engine) -> None:
-    """Also after a crash, and for an item that someone had removed before its trace was erased."""
-    with control.connect() as connection:
-        waiting = list(connection.scalars(select(unpurged_deletions.c.id)))
-    if waiting:
-        purge_deleted(control, dataset_items)
-        with control.begin() as connection:
-            for ids in in_chunks(waiting):
-                connection.execute(unpurged_deletions.delete().where(unpurged_deletions.c.id.in_(ids)))
 
 
 def _rows_of(control: Engine, project: str, origins: Sequence[str], with_content: bool) -> Iterator[Sequence[Row[Any]]]:
     columns = [dataset_items.c.id, dataset_items.c.dataset_id, *([dataset_items.c.content] if with_content else [])]
-    for some in in_chunks(origins, ROWS_AT_ONCE):
+    for some in chunks(origins, ROWS_AT_ONCE):
         with control.connect() as connection:
             wanted = select(*columns).filter_by(project=project).where(dataset_items.c.origin.in_(some))
             rows = connection.execute(wanted).all()
@@ -88,8 +78,8 @@ def _replace_rows(control: Engine, project: str, contents: Mapping[Row[Any], Con
     kept = 0
     with control.begin() as connection:
         lock_datasets(connection, dataset_ids)
-        connection.execute(unpurged_deletions.insert())
-        for keys in in_chunks([row.id for row, content in contents.items() if content is None]):
+        note_deletion(connection)
+        for keys in chunks([row.id for row, content in contents.items() if content is None], LOOKUP_SIZE):
             connection.execute(dataset_items.delete().where(dataset_items.c.id.in_(keys)))
         for row, content in contents.items():
             if content is not None:

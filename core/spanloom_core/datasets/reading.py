@@ -9,13 +9,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import BigInteger, Engine, Row, literal, select
 
-from spanloom_core.control.database import storable
 from spanloom_core.datasets.items import Source, StoredItem, normal_tag
 from spanloom_core.datasets.tables import dataset_items, dataset_tags
 from spanloom_core.datasets.versions import Version, items_of
-from spanloom_core.paging import MAX_PAGE, check_page_size
-
-MAX_PAGE_BYTES = 16_000_000
+from spanloom_core.paging import MAX_PAGE, MAX_PAGE_BYTES, check_page_size
+from spanloom_core.storable import storable
 
 
 def page_items(

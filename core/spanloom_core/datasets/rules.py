@@ -9,13 +9,16 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Engine, Row, select
 
-from spanloom_core.control.database import insert_missing, storable
+from spanloom_core.chunks import chunks
+from spanloom_core.control.database import insert_missing
 from spanloom_core.control.tables import now
-from spanloom_core.datasets.editing import in_chunks, without_erased, write_items
+from spanloom_core.control.tombstones import LOOKUP_SIZE
+from spanloom_core.datasets.editing import without_erased, write_items
 from spanloom_core.datasets.items import NewItem, Source
 from spanloom_core.datasets.tables import collected_traces, dataset_items, dataset_rules, dataset_versions, datasets
 from spanloom_core.datasets.versions import get_version, lock_dataset, lock_datasets
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.storable import storable
 from spanloom_core.stores import Stores
 
 MAX_COLLECTED = 100_000
@@ -92,7 +95,7 @@ def not_collected(control: Engine, active: ActiveRule, trace_ids: Sequence[str])
     """Nor added in another way, in any version."""
     had: set[str] = set()
     with control.connect() as connection:
-        for some in in_chunks(trace_ids):
+        for some in chunks(trace_ids, LOOKUP_SIZE):
             collected = select(collected_traces.c.trace_id).where(collected_traces.c.trace_id.in_(some))
             had.update(connection.scalars(collected.filter_by(dataset_id=active.dataset_id)))
             added = select(dataset_items.c.origin, dataset_items.c.dataset_id).filter_by(project=active.project)

@@ -95,6 +95,3 @@ collected_traces = Table(
     Column("dataset_id", ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
     Column("trace_id", String, primary_key=True),
 )
-
-# A row for each time that items from traces were deleted since the files were last written anew.
-unpurged_deletions = Table("unpurged_deletions", metadata, Column("id", Integer, primary_key=True))

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, Select, func, select
 
 from spanloom_core.access import Scope
 from spanloom_core.control.database import insert_missing
+from spanloom_core.control.purging import note_deletion
 from spanloom_core.control.tables import now
 from spanloom_core.datasets.tables import (
     dataset_items,
@@ -18,7 +19,6 @@ from spanloom_core.datasets.tables import (
     dataset_users,
     dataset_versions,
     datasets,
-    unpurged_deletions,
 )
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.registry import check_name, check_note, newest_first
@@ -84,7 +84,7 @@ def delete_dataset(control: Engine, project: str, name: str) -> Version:
         version = lock_dataset(connection, project, name)
         connection.execute(datasets.delete().filter_by(id=version.dataset_id))
         forget_users_without_items(connection, project)
-        connection.execute(unpurged_deletions.insert())
+        note_deletion(connection)
     return version
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Engine, Select, func, literal, select
 
 from spanloom_core.access import Scope
-from spanloom_core.control.database import storable
+from spanloom_core.control.purging import note_deletion
 from spanloom_core.control.tables import now
 from spanloom_core.datasets.items import MAX_ITEMS
 from spanloom_core.datasets.tables import dataset_versions, datasets
@@ -19,6 +19,7 @@ from spanloom_core.errors import InvalidInputError
 from spanloom_core.experiments.results import check_evaluator_names
 from spanloom_core.experiments.tables import experiment_results, experiments
 from spanloom_core.registry import check_name, check_note, newest_first
+from spanloom_core.storable import storable
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ def finish_experiment(control: Engine, experiment: Experiment, summary: list[dic
 def delete_experiment(control: Engine, experiment: Experiment) -> None:
     with control.begin() as connection:
         connection.execute(experiments.delete().filter_by(number=experiment.number))
+        note_deletion(connection)
 
 
 def find_experiment(control: Engine, scope: Scope, reference: str) -> Experiment | None:

@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Engine, FromClause, Row, Text, case, cast, func, literal, select
 
-from spanloom_core.control.database import storable
 from spanloom_core.datasets.items import Content
 from spanloom_core.datasets.tables import dataset_items
 from spanloom_core.errors import InvalidInputError
@@ -17,10 +16,10 @@ from spanloom_core.experiments.catalogue import Experiment
 from spanloom_core.experiments.recording import ResultText
 from spanloom_core.experiments.results import LARGEST_VALUE, ItemResult, Run
 from spanloom_core.experiments.tables import experiment_results as results
-from spanloom_core.paging import check_page_size
+from spanloom_core.paging import MAX_PAGE_BYTES, check_page_size
+from spanloom_core.storable import storable
 
 MAX_PAIRS = 100
-MAX_PAGE_BYTES = 16_000_000
 UNSCORED = -10 * LARGEST_VALUE  # sorts before any real change
 FIGURES = [column for column in results.c if column.name != "text"]
 ERROR_WITHOUT_TEXT = "It errored; the message is not available."

@@ -9,10 +9,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Engine, select
 
-from spanloom_core.control.database import insert_missing, storable
+from spanloom_core.control.database import insert_missing
+from spanloom_core.control.purging import remove_text
 from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import find_tombstones
-from spanloom_core.datasets.items import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TAGS, check_trace_id
+from spanloom_core.datasets.items import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TAGS
 from spanloom_core.datasets.redacting import Redact
 from spanloom_core.datasets.tables import dataset_items
 from spanloom_core.datasets.versions import in_version
@@ -22,6 +23,8 @@ from spanloom_core.experiments.results import LARGEST_VALUE, ItemResult
 from spanloom_core.experiments.tables import experiment_results
 from spanloom_core.paging import MAX_PAGE
 from spanloom_core.registry import encode_json
+from spanloom_core.storable import storable
+from spanloom_core.trace_ids import check_trace_id
 
 MAX_TEXT_BYTES = 2_000_000
 NO_TEXT = {"text": None, "text_at": None}
@@ -64,7 +67,7 @@ def record_results(control: Engine, experiment: Experiment, new: Sequence[NewRes
     erased = {trace_id.hex() for trace_id in find_tombstones(control, experiment.project, traces).traces}
     with control.begin() as connection:
         earlier = experiment_results.delete().filter_by(experiment=experiment.number)
-        connection.execute(earlier.where(experiment_results.c.item_id.in_(by_id)))
+        remove_text(connection, earlier.where(experiment_results.c.item_id.in_(by_id)))
         item_rows = _item_rows(connection, experiment, by_id)
         kept = [
             row | {"item_row": item_rows[item_id]}

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, ScalarSelect, func, se
 
 from spanloom_core.access import Principal
 from spanloom_core.control.database import insert_missing
+from spanloom_core.control.purging import note_deletion
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.labelling.items import IS_ANSWERED, LABELS_WANTED, Item
@@ -74,5 +75,7 @@ def _answers(condition: ColumnElement[bool]) -> ScalarSelect[int]:
 
 def _write(connection: Connection, item_id: int, labeller: Principal, values: dict[str, Any]) -> None:
     key = {"item": item_id, "labeller": labeller.identity}
+    if "comment" in values and connection.scalar(select(answers.c.comment).filter_by(**key)):
+        note_deletion(connection)
     insert_missing(connection, answers, key | {"labeller_name": labeller.name})
     connection.execute(answers.update().filter_by(**key).values(**values, changed_at=now()))

@@ -12,10 +12,12 @@ import msgspec
 from sqlalchemy import Connection, Engine, Row, Select, func, select
 
 from spanloom_core.access import Scope
-from spanloom_core.control.database import insert_missing, purge_deleted, storable
+from spanloom_core.control.database import insert_missing
+from spanloom_core.control.purging import note_deletion
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
-from spanloom_core.labelling.tables import answers, items, queues
+from spanloom_core.labelling.tables import items, queues
+from spanloom_core.storable import storable
 
 MAX_NAME_LENGTH = 100
 MAX_QUESTION_LENGTH = 20_000
@@ -153,7 +155,7 @@ def close_queues(control: Engine, ids: Collection[int]) -> None:
 def delete_queue(control: Engine, queue: Queue) -> None:
     with control.begin() as connection:
         connection.execute(queues.delete().filter_by(id=queue.id))
-    purge_deleted(control, answers)  # no erasure could find its comments later
+        note_deletion(connection)
 
 
 def hold_open(connection: Connection, queue: Queue) -> None:

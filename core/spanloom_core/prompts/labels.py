@@ -8,11 +8,11 @@ from datetime import datetime
 
 from sqlalchemy import Connection, Engine, select
 
-from spanloom_core.control.database import storable
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.prompts.heads import Head, get_head, lock_prompt
 from spanloom_core.prompts.tables import label_moves, prompt_labels
 from spanloom_core.registry import newest_first
+from spanloom_core.storable import storable
 
 PRODUCTION = "production"
 LATEST = "latest"  # on the version that was saved last

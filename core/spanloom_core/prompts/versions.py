@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Engine, Row, select
+from sqlalchemy import Connection, Engine, Row, func, select
 
-from spanloom_core.control.database import storable
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.paging import MAX_PAGE_BYTES
 from spanloom_core.prompts.content import Content, encode_content, unified_diff
 from spanloom_core.prompts.heads import Head, get_head, lock_prompt
 from spanloom_core.prompts.labels import LATEST, PRODUCTION, check_movable, move_label
 from spanloom_core.prompts.tables import prompt_versions, prompts
 from spanloom_core.registry import check_note, newest_first
+from spanloom_core.storable import storable
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,17 @@ def get_prompt(
 def list_versions(
     control: Engine, project: str, name: str, first: int, after: int | None = None
 ) -> tuple[list[PromptVersion], bool]:
-    """Newest first, and whether there are more."""
+    """Newest first, and whether there are more. A page of large prompts ends early."""
     with control.connect() as connection:
         head = get_head(connection, project, name)
-    versions = select(prompt_versions).filter_by(prompt_id=head.id)
-    rows, has_more = newest_first(control, versions, prompt_versions.c.number, first, after)
-    return [_version(head, row) for row in rows], has_more
+    number, length = prompt_versions.c.number, func.length(prompt_versions.c.content)
+    of_prompt = prompt_versions.c.prompt_id == head.id
+    sizes, has_more = newest_first(control, select(number, length.label("size")).where(of_prompt), number, first, after)
+    totals = accumulate(row.size for row in sizes)
+    fitting = [row.number for row, total in zip(sizes, totals, strict=True) if total <= MAX_PAGE_BYTES]
+    page = select(prompt_versions).where(of_prompt, number.in_(fitting)).order_by(number.desc())
+    with control.connect() as connection:
+        return [_version(head, row) for row in connection.execute(page)], has_more or len(fitting) < len(sizes)
 
 
 def diff_versions(control: Engine, project: str, name: str, old: int, new: int) -> str:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from spanloom_core.chunks import chunks
 from spanloom_core.control.projects import get_project
 from spanloom_core.control.tombstones import find_tombstones
 from spanloom_core.stores import Stores
+from spanloom_core.warehouse.bulk import IDS_AT_ONCE, OF_TRACES
 
-IDS_AT_ONCE = 3_000  # a server takes 128 KB in one parameter
-RATIONALES = """
+RATIONALES = f"""
     SELECT trace_id, version, argMax(rationale, written_at) AS latest
     FROM bronze.rationales
-    WHERE project = {project:String} AND day >= {first_day:Date}
-        AND trace_id IN (SELECT toFixedString(unhex(arrayJoin({ids:Array(String)})), 16))
+    WHERE project = {{project:String}} AND day >= {{first_day:Date}}
+        AND {OF_TRACES}
     GROUP BY trace_id, version
 """
 
@@ -29,6 +30,6 @@ def read_rationales(stores: Stores, project: str, trace_ids: Collection[bytes]) 
     params = {"project": project, "first_day": get_project(stores.control, project).settings.first_text_day()}
     return {
         rationale_ref(row["trace_id"], row["version"]): row["latest"]
-        for start in range(0, len(ids), IDS_AT_ONCE)
-        for row in stores.warehouse.rows(RATIONALES, params | {"ids": ids[start : start + IDS_AT_ONCE]})
+        for some in chunks(ids, IDS_AT_ONCE)
+        for row in stores.warehouse.rows(RATIONALES, params | {"trace_ids": some})
     }

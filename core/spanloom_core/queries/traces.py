@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,11 +13,11 @@ from spanloom_core.access import Scope
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.queries.costs import Costs
 from spanloom_core.queries.views import definition
+from spanloom_core.trace_ids import TRACE_ID
 from spanloom_core.warehouse.bulk import OF_TRACES
 from spanloom_core.warehouse.client import Warehouse
 
 MAX_LISTED_SPANS = 100_000
-TRACE_ID = re.compile(r"[0-9a-fA-F]{32}")
 Thumb = Literal["up", "down"]
 TraceKey = tuple[str, str]  # project and id
 
@@ -114,6 +113,16 @@ class Trace:
     summary: TraceSummary
     spans: list[TraceSpan]  # by start time, then id
     costs: Costs | None = None  # only of a trace that was counted just now: `trace_costs` prices the others
+
+
+def apps_of_traces(warehouse: Warehouse, project: str, trace_ids: Collection[str]) -> dict[str, str]:
+    """By id, for up to a page of traces: the app of the root, or of the first span while there is no root."""
+    rows = warehouse.rows(
+        f"""SELECT trace_id, argMin(app, (notEmpty(parent_id), start_time)) AS first_app FROM bronze.spans
+        WHERE project = {{project:String}} AND {OF_TRACES} GROUP BY trace_id""",
+        {"project": project, "trace_ids": list(trace_ids)},
+    )
+    return {row["trace_id"].hex(): row["first_app"] for row in rows}
 
 
 def get_trace(warehouse: Warehouse, scope: Scope, trace_id: str) -> Trace | None:

@@ -10,11 +10,11 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from spanloom_core.control.database import storable
 from spanloom_core.control.projects import Project, get_project
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.labelling.queues import Choice, Draw, Entry, Plan, Queue, add_entries, check_plan, create_queue
+from spanloom_core.storable import storable
 from spanloom_core.stores import Stores
 from spanloom_core.trace_ids import check_trace_id
 from spanloom_core.warehouse.bulk import TraceSet

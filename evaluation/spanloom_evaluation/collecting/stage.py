@@ -9,10 +9,10 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
+from spanloom_core.chunks import chunks
 from spanloom_core.control.projects import Project, get_project
 from spanloom_core.control.tables import now
 from spanloom_core.datasets import rules
-from spanloom_core.datasets.editing import in_chunks
 from spanloom_core.datasets.items import NewItem
 from spanloom_core.datasets.rules import ActiveRule
 from spanloom_core.errors import InvalidInputError
@@ -86,7 +86,7 @@ def _follow(stores: Stores, project: Project, active: ActiveRule) -> None:
         return
     candidates = stores.warehouse.rows(CANDIDATES, params)
     ready = {row["trace_id"].hex(): row for row in candidates if row["is_ready"]}
-    for trace_ids in in_chunks(rules.not_collected(stores.control, active, list(ready)), TRACES_AT_ONCE):
+    for trace_ids in chunks(rules.not_collected(stores.control, active, list(ready)), TRACES_AT_ONCE):
         if not rules.store_collected(
             stores.control, active, _items(stores, project, [ready[each] for each in trace_ids])
         ):

@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.storable import storable
 from spanloom_evaluation.interaction import Interaction
 from spanloom_evaluation.judges import prompts
 from spanloom_evaluation.judges.failures import EXPLANATIONS, PASSING, CallError
@@ -133,8 +134,8 @@ class Judge:
         error_kind = {"length": "cut_off", "content_filter": "filtered"}.get(reply.finish_reason)
         case = request.messages[-1]["content"].rpartition("</case>")[0]
         if error_kind or not (reading := read_reply(reply.text, scores, case)):
-            return verdict(error=error_kind or "unreadable", rationale=_storable(reply.text))
-        return verdict(label=reading.label, score=scores[reading.label], rationale=_storable(reading.rationale))
+            return verdict(error=error_kind or "unreadable", rationale=_rationale(reply.text))
+        return verdict(label=reading.label, score=scores[reading.label], rationale=_rationale(reading.rationale))
 
     def _call(self, request: Request) -> Reply:
         while True:
@@ -162,6 +163,5 @@ def with_retries(attempt: Callable[[], Result], attempts: int = ATTEMPTS) -> Res
             time.sleep(wait)
 
 
-def _storable(text: str) -> str:
-    """JSON can spell NUL and half an emoji, which databases refuse."""
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", text[:MAX_RATIONALE_CHARACTERS])
+def _rationale(text: str) -> str:
+    return storable(text[:MAX_RATIONALE_CHARACTERS])

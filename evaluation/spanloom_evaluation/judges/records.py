@@ -9,10 +9,10 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from spanloom_core.control.projects import Project
-from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import find_tombstones
 from spanloom_core.queries.rationales import rationale_ref
 from spanloom_core.stores import Stores
+from spanloom_core.text.arrivals import days_of_arrival
 from spanloom_core.warehouse.bulk import TraceSet
 from spanloom_evaluation.interaction import Interaction
 from spanloom_evaluation.judges import prompts
@@ -75,14 +75,15 @@ def store_verdicts(stores: Stores, project: str, judged: Sequence[tuple[Case, Ve
         return
     traces = [case.trace for case, _ in judged]
     erased = find_tombstones(stores.control, project, [t.trace_id for t in traces], {t.user_hash for t in traces})
+    arrivals = days_of_arrival(stores.warehouse, project, {trace.trace_id for trace in traces})
     rationales, verdicts = [], []
     for (version, trace, _, key), verdict in judged:
         row = {"project": project, "trace_id": trace.trace_id, "start_time": trace.start_ns}
         row |= {"version": version.version, "label": verdict.label or ""}
         is_erased = trace.trace_id in erased.traces or erased.cover_user(trace.user_hash, trace.start_ns / 1e9)
-        has_text = bool(verdict.label or verdict.rationale) and not is_erased
+        has_text = bool(verdict.label or verdict.rationale) and not is_erased and trace.trace_id in arrivals
         if has_text:
-            rationales.append(row | key._asdict() | {"day": now().date(), "rationale": verdict.rationale})
+            rationales.append(row | key._asdict() | {"day": arrivals[trace.trace_id], "rationale": verdict.rationale})
         reference = rationale_ref(trace.trace_id, version.version) if has_text else ""
         outcome = {"score": verdict.score, "error": verdict.error or "", "rationale_ref": reference}
         verdicts.append(row | outcome | {"judge": version.name})

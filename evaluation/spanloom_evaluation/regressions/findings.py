@@ -11,11 +11,11 @@ import msgspec
 from sqlalchemy import ColumnElement, Engine, Row, select, tuple_
 
 from spanloom_core.access import Scope
-from spanloom_core.control.database import storable
 from spanloom_core.control.tables import now
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.findings import changes
 from spanloom_core.queries.figures import window
+from spanloom_core.storable import storable
 from spanloom_evaluation.regressions.changes import Design, Status
 from spanloom_evaluation.regressions.results import Result
 from spanloom_evaluation.regressions.versions import Place

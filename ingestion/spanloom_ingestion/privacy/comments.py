@@ -7,14 +7,17 @@ from datetime import UTC, date, datetime, time
 
 from sqlalchemy import ColumnElement, select
 
-from spanloom_core.control.database import purge_deleted
+from spanloom_core.chunks import chunks
+from spanloom_core.control.purging import remove_text
 from spanloom_core.control.tombstones import LOOKUP_SIZE
+from spanloom_core.datasets.redacting import Redact
 from spanloom_core.labelling.tables import answers, items, queues
 from spanloom_core.stores import Stores
-from spanloom_ingestion.privacy.garbage import chunks
-from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window
+from spanloom_core.text.arrivals import days_of_arrival
+from spanloom_ingestion.privacy.windows import Scrubbed, Window
 
 Condition = ColumnElement[bool]
+HAS_COMMENT = answers.c.comment.is_not(None)
 
 
 class CommentHolder:
@@ -23,14 +26,20 @@ class CommentHolder:
         return sum(_drop_items(stores, _in(project) & items.c.trace_id.in_(ids)) for ids in wanted)
 
     def expire(self, stores: Stores, project: str, first_day: date) -> None:
-        """A trace's text arrived before its item was added, so it is gone by then."""
-        _drop_items(stores, _in(project) & (items.c.added_at < datetime.combine(first_day, time.min, UTC)))
+        """A comment goes with its trace's text, which arrived after the trace began and before its item was added."""
+        midnight = datetime.combine(first_day, time.min, UTC)
+        _drop_items(stores, _in(project) & (items.c.added_at < midnight))
+        commented = select(items.c.trace_id).join(answers).where(_in(project), HAS_COMMENT)
+        with stores.control.connect() as connection:
+            old = set(map(bytes.fromhex, connection.scalars(commented.where(items.c.start_time < midnight))))
+        arrivals = days_of_arrival(stores.warehouse, project, old)
+        self.erase(stores, project, [trace_id for trace_id in old if arrivals.get(trace_id, date.min) < first_day])
 
     def delete(self, stores: Stores, project: str, window: Window) -> int:
         return _remove_comments(stores, _in_window(project, window))
 
     def redact_again(self, stores: Stores, project: str, window: Window, redact: Redact) -> Scrubbed:
-        commented = select(answers).where(_in_window(project, window), answers.c.comment.is_not(None))
+        commented = select(answers).where(_in_window(project, window), HAS_COMMENT)
         with stores.control.connect() as connection:
             rows = connection.execute(commented).all()
         redacted = redact([row.comment.encode() for row in rows])
@@ -39,11 +48,9 @@ class CommentHolder:
             for row, text in zip(rows, redacted, strict=True):
                 unless_edited = answers.update().filter_by(id=row.id, comment=row.comment)
                 if text is None:
-                    scrubbed.withheld += connection.execute(unless_edited.values(comment=None)).rowcount
+                    scrubbed.withheld += remove_text(connection, unless_edited.values(comment=None))
                 elif text.decode() != row.comment:
-                    scrubbed.changed += connection.execute(unless_edited.values(comment=text.decode())).rowcount
-        if rows:
-            purge_deleted(stores.control, answers)
+                    scrubbed.changed += remove_text(connection, unless_edited.values(comment=text.decode()))
         return scrubbed
 
 
@@ -62,20 +69,12 @@ def _in_window(project: str, window: Window) -> Condition:
 
 
 def _drop_items(stores: Stores, which: Condition) -> int:
-    """Marked last, so that after a crash the purge is repeated."""
-    unmarked = which & items.c.has_text
-    removed = _remove_comments(stores, _of_items(unmarked) | (_of_items(which) & answers.c.comment.is_not(None)))
+    removed = _remove_comments(stores, _of_items(which))
     with stores.control.begin() as connection:
-        connection.execute(items.update().where(unmarked).values(has_text=False))
+        connection.execute(items.update().where(which, items.c.has_text).values(has_text=False))
     return removed
 
 
 def _remove_comments(stores: Stores, which: Condition) -> int:
-    """An answer with no comment may have had one before, which only the purge takes off the disk."""
     with stores.control.begin() as connection:
-        had_comment = connection.scalars(select(answers.c.comment.is_not(None)).where(which)).all()
-        if any(had_comment):
-            connection.execute(answers.update().where(which).values(comment=None))
-    if had_comment:
-        purge_deleted(stores.control, answers)
-    return sum(had_comment)
+        return remove_text(connection, answers.update().where(which, HAS_COMMENT).values(comment=None))

@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import Any
 
+from spanloom_core.chunks import chunks
 from spanloom_core.datasets import origins
+from spanloom_core.datasets.redacting import Redact
 from spanloom_core.datasets.tables import dataset_items
 from spanloom_core.stores import Stores
-from spanloom_ingestion.privacy.garbage import chunks
-from spanloom_ingestion.privacy.span_text import IDS, IDS_AT_ONCE
-from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window, in_window
+from spanloom_core.warehouse.bulk import IDS, IDS_AT_ONCE
+from spanloom_ingestion.privacy.windows import Scrubbed, Window, in_window
 
 OF_ITEMS = f"project = {{project:String}} AND trace_id IN (SELECT arrayJoin({IDS}))"
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spanloom_core.control.projects import get_project
+from spanloom_core.control.purging import purge_deleted
 from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import (
     Tombstone,
@@ -20,7 +21,7 @@ from spanloom_core.stores import Stores
 from spanloom_core.trace_ids import check_trace_id
 from spanloom_core.users import user_hasher
 from spanloom_ingestion.privacy.garbage import LONGEST_WRITE, collect_garbage, untidy_days
-from spanloom_ingestion.privacy.holders import TEXT_HOLDERS, text_lock
+from spanloom_ingestion.privacy.holders import TEXT_HOLDERS, TEXT_TABLES, text_lock
 
 # The arrival counts too, since the clock of the user's app may run ahead.
 TRACES_OF_USER = """
@@ -70,6 +71,7 @@ def remove_buried_text(stores: Stores, project: str) -> Removed:
         records = sum(holder.erase(stores, project, trace_ids) for holder in TEXT_HOLDERS)
         if records or fresh or settled:  # a writer that was killed leaves text that no row leads to
             collect_garbage(stores, project, untidy_days(stores, project))
+            purge_deleted(stores, TEXT_TABLES)
         mark(stores.control, fresh, "removed_at")
         mark(stores.control, settled, "swept_at")
     return Removed(sum(stone.kind == "trace" for stone in fresh), records)

@@ -7,14 +7,15 @@ from datetime import UTC, date, datetime, time
 
 from sqlalchemy import ColumnElement, select
 
-from spanloom_core.control.database import purge_deleted
+from spanloom_core.chunks import chunks
+from spanloom_core.control.purging import remove_text
 from spanloom_core.control.tombstones import LOOKUP_SIZE
+from spanloom_core.datasets.redacting import Redact
 from spanloom_core.experiments.recording import NO_TEXT, redact_texts
 from spanloom_core.experiments.tables import experiment_results as results
 from spanloom_core.experiments.tables import experiments
 from spanloom_core.stores import Stores
-from spanloom_ingestion.privacy.garbage import chunks
-from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window
+from spanloom_ingestion.privacy.windows import Scrubbed, Window
 
 RESULTS_AT_ONCE = 200
 
@@ -25,21 +26,19 @@ class ExperimentOutputHolder:
         for ids in chunks([trace_id.hex() for trace_id in trace_ids], LOOKUP_SIZE):
             with stores.control.begin() as connection:
                 erasing = results.delete().where(_of(project), results.c.trace_id.in_(ids))
-                removed += connection.execute(erasing).rowcount
-        return _purged(stores, removed)
+                removed += remove_text(connection, erasing)
+        return removed
 
     def expire(self, stores: Stores, project: str, first_day: date) -> None:
         _drop_text(stores, project, results.c.text_at < datetime.combine(first_day, time.min, UTC))
 
     def delete(self, stores: Stores, project: str, window: Window) -> int:
-        return _purged(stores, _drop_text(stores, project, _in_window(window)))
+        return _drop_text(stores, project, _in_window(window))
 
     def redact_again(self, stores: Stores, project: str, window: Window, redact: Redact) -> Scrubbed:
         with stores.control.connect() as connection:
             numbers: list[int] = list(connection.scalars(select(experiments.c.number).filter_by(project=project)))
-        scrubbed = sum((_redact_experiment(stores, number, window, redact) for number in numbers), Scrubbed())
-        _purged(stores, scrubbed.changed + scrubbed.withheld)
-        return scrubbed
+        return sum((_redact_experiment(stores, number, window, redact) for number in numbers), Scrubbed())
 
 
 def _redact_experiment(stores: Stores, number: int, window: Window, redact: Redact) -> Scrubbed:
@@ -56,21 +55,15 @@ def _redact_experiment(stores: Stores, number: int, window: Window, redact: Reda
             for row, text in zip(rows, redacted, strict=True):
                 unchanged_since = results.update().filter_by(experiment=number, item_id=row.item_id, text=row.text)
                 if text is None:
-                    scrubbed.withheld += connection.execute(unchanged_since.values(NO_TEXT)).rowcount
+                    scrubbed.withheld += remove_text(connection, unchanged_since.values(NO_TEXT))
                 elif text != row.text:
-                    scrubbed.changed += connection.execute(unchanged_since.values(text=text)).rowcount
+                    scrubbed.changed += remove_text(connection, unchanged_since.values(text=text))
         after = rows[-1].item_id
 
 
 def _drop_text(stores: Stores, project: str, condition: ColumnElement[bool]) -> int:
     with stores.control.begin() as connection:
-        return connection.execute(results.update().where(_of(project), condition).values(NO_TEXT)).rowcount
-
-
-def _purged(stores: Stores, removed: int) -> int:
-    if removed:
-        purge_deleted(stores.control, results)
-    return removed
+        return remove_text(connection, results.update().where(_of(project), condition).values(NO_TEXT))
 
 
 def _of(project: str) -> ColumnElement[bool]:

@@ -8,15 +8,16 @@ Callers hold the project's text lock.
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from obstore.store import LocalStore
 from sqlalchemy import select
 
+from spanloom_core.chunks import chunks
 from spanloom_core.control.database import insert_missing
 from spanloom_core.control.projects import advance_text_epoch
 from spanloom_core.control.tables import now, tidy_days
@@ -32,12 +33,7 @@ SYNC = {"mutations_sync": 2}
 OF_DAY = "project = {project:String} AND day = {day:Date}"
 PARTITION = "PARTITION tuple({project:String}, {day:Date})"
 
-Item = TypeVar("Item")
 Parts = dict[bytes, bytes]
-
-
-def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def days_with_packs(stores: Stores, project: str) -> set[date]:

@@ -8,19 +8,24 @@ from datetime import date
 from typing import Protocol
 
 from spanloom_core.control.locks import exclusively
+from spanloom_core.datasets.redacting import Redact
+from spanloom_core.datasets.tables import dataset_items, dataset_tags
+from spanloom_core.experiments.tables import experiment_results
+from spanloom_core.labelling.tables import answers
 from spanloom_core.stores import Stores
 from spanloom_ingestion.privacy.comments import CommentHolder
 from spanloom_ingestion.privacy.dataset_items import DatasetItemHolder
 from spanloom_ingestion.privacy.experiment_outputs import ExperimentOutputHolder
 from spanloom_ingestion.privacy.rationales import RationaleHolder
 from spanloom_ingestion.privacy.span_text import SpanTextHolder
-from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window
+from spanloom_ingestion.privacy.windows import Scrubbed, Window
 
 
 class TextHolder(Protocol):
     """Each method removes physically, is safe to repeat after a crash, and is quick when there is nothing to do.
 
-    Whatever writes to the store must ask `find_tombstones` first, or erased text will come back.
+    Whatever writes to the store must ask `find_tombstones` first, or erased text will come back. A table of the control
+    database is listed in TEXT_TABLES, and its deletions are noted as control/purging.py says.
     """
 
     def erase(self, stores: Stores, project: str, trace_ids: Collection[bytes]) -> int:
@@ -42,6 +47,7 @@ TEXT_HOLDERS: list[TextHolder] = [
     RationaleHolder(),
     CommentHolder(),
 ]
+TEXT_TABLES = (dataset_items, dataset_tags, experiment_results, answers)
 
 
 def text_lock(stores: Stores, project: str) -> AbstractContextManager[None]:

@@ -7,11 +7,13 @@ from datetime import date
 
 import pyarrow as pa
 
+from spanloom_core.chunks import chunks
 from spanloom_core.control.tables import now
+from spanloom_core.datasets.redacting import Redact
 from spanloom_core.stores import Stores
-from spanloom_ingestion.privacy.garbage import OF_DAY, PARTITION, SYNC, chunks
-from spanloom_ingestion.privacy.span_text import IDS, IDS_AT_ONCE
-from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window, in_window
+from spanloom_core.warehouse.bulk import IDS, IDS_AT_ONCE
+from spanloom_ingestion.privacy.garbage import OF_DAY, PARTITION, SYNC
+from spanloom_ingestion.privacy.windows import Scrubbed, Window, in_window
 
 ROWS_AT_ONCE = 10_000
 # A rationale may quote any span of its trace, and is written after the last of them arrived.

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from spanloom_core.datasets.redacting import Redact
 from spanloom_core.stores import Stores
 from spanloom_core.text.reader import assemble
 from spanloom_ingestion.pipeline.previews import preview_source, shorten
@@ -22,7 +23,7 @@ from spanloom_ingestion.privacy.garbage import (
     fence_writers,
     untidy_days,
 )
-from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window, in_window
+from spanloom_ingestion.privacy.windows import Scrubbed, Window, in_window
 
 ROWS_AT_ONCE = 5_000
 HASHES_AT_ONCE = 3_000  # a server takes 128 KB in one parameter

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from spanloom_core.control.projects import get_project
+from spanloom_core.control.purging import purge_deleted
 from spanloom_core.stores import Stores
 from spanloom_ingestion.pipeline.writer import redactor_for
-from spanloom_ingestion.privacy.holders import TEXT_HOLDERS, text_lock
+from spanloom_ingestion.privacy.holders import TEXT_HOLDERS, TEXT_TABLES, text_lock
 from spanloom_ingestion.privacy.relabelling import redact_labels_again
 from spanloom_ingestion.privacy.windows import Scrubbed, Window
 
@@ -17,6 +18,7 @@ def redact_again(stores: Stores, project: str, window: Window) -> Scrubbed:
         scrubbed = Scrubbed(redact_labels_again(stores, project, window, redactor))
         for holder in TEXT_HOLDERS:
             scrubbed += holder.redact_again(stores, project, window, redactor.redact_many)
+        purge_deleted(stores, TEXT_TABLES)
     return scrubbed
 
 
@@ -25,5 +27,6 @@ def delete_text(stores: Stores, project: str, window: Window) -> int:
     redactor = redactor_for(get_project(stores.control, project).settings.redaction)
     with text_lock(stores, project):
         removed = sum(holder.delete(stores, project, window) for holder in TEXT_HOLDERS)
+        purge_deleted(stores, TEXT_TABLES)
         redact_labels_again(stores, project, window, redactor)
     return removed

@@ -6,21 +6,20 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date
 
+from spanloom_core.chunks import chunks
+from spanloom_core.datasets.redacting import Redact
 from spanloom_core.stores import Stores
+from spanloom_core.warehouse.bulk import IDS, IDS_AT_ONCE
 from spanloom_ingestion.privacy.garbage import (
     PARTITION,
     SYNC,
     DayPacks,
-    chunks,
     collect_garbage,
     days_with_packs,
     mark_untidy,
     untidy_days,
 )
-from spanloom_ingestion.privacy.windows import Redact, Scrubbed, Window, in_window
-
-IDS_AT_ONCE = 3_000  # a server takes 128 KB in one parameter
-IDS = "arrayMap(id -> toFixedString(unhex(id), 16), {ids:Array(String)})"
+from spanloom_ingestion.privacy.windows import Scrubbed, Window, in_window
 
 
 class SpanTextHolder:

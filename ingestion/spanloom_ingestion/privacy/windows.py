@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from spanloom_core.errors import InvalidInputError
-
-Redact = Callable[[Sequence[bytes]], list[bytes | None]]  # None: withheld
 
 
 @dataclass(frozen=True)

@@ -198,7 +198,7 @@ def test_another_projects_admin_sees_and_changes_nothing(platform, planted, fiel
     assert not changes or state(platform, planted) == before
 
 
-def test_every_mutation_that_succeeds_is_in_the_audit_log(platform, planted):
+def test_every_mutation_that_succeeds_is_in_the_audit_log_unless_it_is_traffic(platform, planted):
     admin = platform.new_project()
     spare = find_key(platform.stores.control, platform.caller(admin.project, Role.VIEWER).key)
     samples = replace(planted.samples()[0], id=spare.id)
@@ -209,7 +209,10 @@ def test_every_mutation_that_succeeds_is_in_the_audit_log(platform, planted):
                 succeeded.add(field.name)
                 break
     log = admin.query("{ auditLog { nodes { action } } }")["auditLog"]["nodes"]
-    assert {"createKey", "importPrices"} <= succeeded <= {record["action"] for record in log}
+    logged = {record["action"] for record in log}
+    traffic = {field.name for field in GUARDED if field.permission is Permission.INGEST}
+    assert {"createKey", "importPrices"} <= succeeded - traffic <= logged
+    assert not traffic & logged
 
 
 def test_a_websocket_is_guarded_like_a_request(planted):

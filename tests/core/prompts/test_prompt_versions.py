@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.prompts import versions
 from spanloom_core.prompts.labels import list_moves, roll_back, set_label
 from spanloom_core.prompts.versions import diff_versions, get_prompt, save_prompt
 
@@ -66,3 +67,11 @@ def test_what_is_missing_or_malformed_is_named(stores, project, save):
     for message, attempt in faults.items():
         with pytest.raises(InvalidInputError, match=message):
             attempt()
+
+
+def test_a_page_of_large_prompts_ends_early(stores, project, save, monkeypatch):
+    for letter in "abc":
+        save(letter * 1000)
+    monkeypatch.setattr(versions, "MAX_PAGE_BYTES", 2500)
+    pages = [versions.list_versions(stores.control, project, "p", 10, after) for after in (None, 2)]
+    assert [([each.version for each in page], has_more) for page, has_more in pages] == [([3, 2], True), ([1], False)]

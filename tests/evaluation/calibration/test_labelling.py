@@ -2,10 +2,12 @@ from datetime import timedelta
 
 import pytest
 
+from spanloom_core.control.purging import purge_deleted
 from spanloom_core.control.tables import now
 from spanloom_core.control.tombstones import bury
 from spanloom_core.labelling.tables import answers, items
 from spanloom_ingestion.privacy.comments import CommentHolder
+from spanloom_ingestion.privacy.holders import TEXT_TABLES
 from spanloom_ingestion.privacy.windows import Window
 from tests.support import stored
 from tests.support.labelling import ADD, CREATE, LABEL
@@ -109,6 +111,7 @@ def test_comments_are_scrubbed_and_expire(platform, shop):
     holder.expire(stores, shop.project, now().date() - timedelta(days=30))
     assert scrubbed.changed == 1
     assert [item["myAnswer"]["comment"] for item in items_of(shop.ada, queue)] == [None, "a missed *"]
+    purge_deleted(stores, TEXT_TABLES)
     assert b"soon expired" not in stored.control(stores)
     assert holder.delete(stores, shop.project, window) == 1
     with stores.control.connect() as connection:

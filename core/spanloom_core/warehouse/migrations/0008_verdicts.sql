@@ -59,7 +59,7 @@ SETTINGS ttl_only_drop_parts = 1;
 CREATE TABLE IF NOT EXISTS bronze.rationales
 (
     project LowCardinality(String),
-    day Date COMMENT 'Of writing',
+    day Date COMMENT 'On which the text of the trace arrived, so that both expire together',
     trace_id FixedString(16),
     start_time DateTime64(9, 'UTC') COMMENT 'Of the trace',
     written_at DateTime64(3, 'UTC') DEFAULT now64(3),

@@ -1,0 +1,64 @@
+"""Takes deleted text out of the control database's files.
+
+SQLite zeroes a row that it deletes, but not the copies that it left behind when it moved rows between pages, and
+PostgreSQL zeroes nothing. Only writing the tables anew helps. That holds others up, so it is done seldom.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sqlalchemy import Column, Connection, Delete, Integer, Table, Update, select, text
+
+from spanloom_core.chunks import chunks
+from spanloom_core.control.database import insert_missing
+from spanloom_core.control.locks import exclusively
+from spanloom_core.control.tables import installation, metadata, now
+from spanloom_core.control.tombstones import LOOKUP_SIZE
+from spanloom_core.stores import Stores
+
+PURGED_ON = "purged_on"
+
+unpurged_deletions = Table("unpurged_deletions", metadata, Column("id", Integer, primary_key=True))
+
+
+def note_deletion(connection: Connection) -> None:
+    """Call it in each transaction that deletes or overwrites text: no later erasure could find that text."""
+    connection.execute(unpurged_deletions.insert())
+
+
+def remove_text(connection: Connection, statement: Delete | Update) -> int:
+    """Runs a statement that deletes or overwrites text, and notes it. Returns the number of rows."""
+    if rows := connection.execute(statement).rowcount:
+        note_deletion(connection)
+    return rows
+
+
+def purge_deleted(stores: Stores, tables: Iterable[Table]) -> bool:
+    """Returns whether there was anything to do. `tables` are all those that hold text."""
+    with exclusively(stores, "purge"):
+        with stores.control.connect() as connection:
+            noted = list(connection.scalars(select(unpurged_deletions.c.id)))
+        if noted:
+            _write_anew(stores, tables)
+            with stores.control.begin() as connection:
+                for ids in chunks(noted, LOOKUP_SIZE):
+                    connection.execute(unpurged_deletions.delete().where(unpurged_deletions.c.id.in_(ids)))
+    return bool(noted)
+
+
+def purge_once_a_day(stores: Stores, tables: Iterable[Table]) -> None:
+    today = str(now().date())
+    with stores.control.connect() as connection:
+        last = connection.scalar(select(installation.c.value).filter_by(name=PURGED_ON))
+    if last != today and purge_deleted(stores, tables):
+        with stores.control.begin() as connection:
+            insert_missing(connection, installation, {"name": PURGED_ON, "value": today})
+            connection.execute(installation.update().filter_by(name=PURGED_ON).values(value=today))
+
+
+def _write_anew(stores: Stores, tables: Iterable[Table]) -> None:
+    dialect = stores.control.dialect
+    names = ", ".join(map(dialect.identifier_preparer.format_table, tables))
+    with stores.control.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.execute(text(f"VACUUM FULL {names}" if dialect.name == "postgresql" else "VACUUM"))
