@@ -7,11 +7,11 @@ from typing import Annotated
 
 import strawberry
 
-from spanloom_core.errors import InvalidInputError
 from spanloom_api.graphql.copied import copy_of
 from spanloom_api.graphql.experiment_types import Experiment, ExperimentId
 from spanloom_api.graphql.guard import Call, query
 from spanloom_core.access import Permission
+from spanloom_core.errors import InvalidInputError
 from spanloom_core.experiments.catalogue import get_experiment
 from spanloom_core.experiments.reading import load_run
 from spanloom_core.experiments.results import unfinished

@@ -310,8 +310,11 @@ def test_a_busy_app_is_read_in_part(world, monkeypatch):
     assert 20 < errors.after.count <= 50
 
 
-def test_findings_come_back_after_a_scrub_has_dropped_them(world):
+def test_findings_come_back_after_a_scrub_and_one_that_was_accepted_stays_so(world):
     forget_findings(world.project.stores.control, world.project.name)
-    assert not world.admin.query(CHANGES)["changes"]["nodes"]
+    assert {app: change["metrics"] for app, change in by_app(world.admin.query(CHANGES)).items()} == {"dearer": {}}
     check_regressions(world.project.stores)
-    assert by_app(world.admin.query(CHANGES)).keys() == world.second.changes.keys()
+    found = by_app(world.admin.query(CHANGES))
+    assert found.keys() == world.second.changes.keys()
+    assert found["dearer"]["id"] == world.first.changes["dearer"]["id"]
+    assert found["dearer"]["metrics"]
