@@ -50,7 +50,7 @@ class DatasetFileQueries:
     ) -> str:
         found = get_version(call.stores.control, call.project_or_default(), dataset, version)
         call.audit("datasetFile", f"{dataset} version {found.number}", found.project)
-        file, file_format = _Answer(), Format(format.value)
+        file, file_format = _Answer(), Format[format.name]
         write_rows(export_rows(call.stores.control, found, file_format, tag), file_format, file)
         return file.getvalue().decode()
 

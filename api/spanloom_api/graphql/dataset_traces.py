@@ -47,7 +47,7 @@ class DatasetTraceQueries:
     @query(Permission.READ_FIGURES, "A dataset's rule; null if it has none.")
     def dataset_rule(self, call: Call, dataset: DatasetName) -> DatasetRule | None:
         rule = rules.find_rule(call.stores.control, call.project_or_default(), dataset)
-        return rule and copy_of(DatasetRule, rule)
+        return copy_of(DatasetRule, rule) if rule else None
 
 
 @strawberry.type

@@ -40,7 +40,7 @@ class DatasetQueries:
     @query(Permission.READ_FIGURES, "A dataset as of one version; null if there is no such dataset or version.")
     def dataset(self, call: Call, name: DatasetName, version: VersionNumber = None) -> Dataset | None:
         found = versions.find_version(call.stores.control, call.project_or_default(), name, version)
-        return found and Dataset.of(found)
+        return Dataset.of(found) if found else None
 
     @query(Permission.READ_FIGURES, "A dataset's versions, newest first.")
     def dataset_versions(

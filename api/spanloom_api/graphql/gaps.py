@@ -81,5 +81,5 @@ class GapMutations:
         app: Annotated[str, strawberry.argument(description="The app's `service.name`.")],
         drops: Annotated[list[DropCount], strawberry.argument(description="The counts, of the last year.")],
     ) -> BigInt:
-        counts = [core.Drop(drop.minute, core.GapReason(drop.reason.value), drop.count) for drop in drops]
+        counts = [core.Drop(drop.minute, core.GapReason(str(drop.reason.value)), drop.count) for drop in drops]
         return BigInt(core.report_drops(call.stores.warehouse, call.project_or_default(), app, id, counts))

@@ -151,7 +151,7 @@ def _find(connection: Connection, project: str, name: str, number: int | None) -
         dataset_versions.c.number == (datasets.c.latest_version if number is None else number),
     )
     row = connection.execute(wanted).one_or_none()
-    return row and Version(**row._asdict())
+    return Version(**row._asdict()) if row else None
 
 
 def _get(connection: Connection, project: str, name: str, number: int | None) -> Version:

@@ -37,7 +37,9 @@ def encode_content(template: object, settings: object) -> tuple[bytes, bytes]:
 
 
 def unified_diff(old: Content, new: Content, old_name: str, new_name: str) -> str:
-    return "".join(f"{line}\n" for line in difflib.unified_diff(_lines(old), _lines(new), old_name, new_name, lineterm=""))
+    return "".join(
+        f"{line}\n" for line in difflib.unified_diff(_lines(old), _lines(new), old_name, new_name, lineterm="")
+    )
 
 
 def _message(number: int, message: object) -> dict[str, Any]:
@@ -45,7 +47,7 @@ def _message(number: int, message: object) -> dict[str, Any]:
         case {"placeholder": str(name), **rest} if not rest and VARIABLE.fullmatch("{{" + name + "}}"):
             return {PLACEHOLDER: name.strip()}
         case {"role": str(role), **rest} if role and PLACEHOLDER not in rest and {"content", "tool_calls"} & set(rest):
-            return {"role": role, **dict(sorted(rest.items()))}
+            return {"role": role, **{str(name): rest[name] for name in sorted(rest, key=str)}}
     raise InvalidInputError(f"Message {number} needs a `role` and a `content`, or only a `placeholder` with a name.")
 
 

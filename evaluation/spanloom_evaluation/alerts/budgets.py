@@ -53,7 +53,7 @@ def list_budgets(stores: Stores, projects: Collection[str], now: datetime) -> li
     found = []
     for row in rows:
         own = [each.usage for each in used if each.project == row.project and row.app in ("", each.app)]
-        spent = sum((each.cost_usd or 0 for each in own), Decimal(0))
+        spent = sum((each.cost_usd for each in own if each.cost_usd), Decimal(0))
         unpriced = sum(each.unpriced_calls for each in own)
         found.append(Budget(row.project, row.app or None, Decimal(row.monthly_usd), spent, unpriced))
     return found

@@ -169,7 +169,7 @@ class Reader:
         if feed is not VOTES:
             least = max(least, scanned / self._effort.scanned)
         # With no factor in common with an hour, the minutes that are read do not keep step with scheduled jobs.
-        return next(stride for stride in count(math.ceil(least)) if math.gcd(stride, 60) == 1)
+        return next(stride for stride in count(math.ceil(float(least))) if math.gcd(stride, 60) == 1)
 
 
 def sums_by(keys: str, observations: str) -> str:
