@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -49,10 +48,12 @@ def newest_first(
 
 def encode_json(value: Any) -> bytes:
     """For a binary column, which keeps every character. Half of a surrogate pair is none, and becomes U+FFFD."""
-    with suppress(RecursionError):
+    try:
         encoded = _encode(value)
         if encoded.count(b"[") + encoded.count(b"{") <= MAX_DEPTH or not _is_too_deep(msgspec.json.decode(encoded)):
             return encoded
+    except RecursionError:
+        pass
     raise InvalidInputError(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections import Counter
 from typing import Any
+
+_ENCODER = json.JSONEncoder(sort_keys=True)
 
 
 class ItemIds:
@@ -15,10 +16,10 @@ class ItemIds:
     """
 
     def __init__(self) -> None:
-        self._seen: Counter[str] = Counter()
+        self._seen: dict[str, int] = {}
 
     def next(self, input: Any, documents: list[str], metadata: dict[str, Any]) -> str:
-        text = json.dumps([input, documents, metadata], sort_keys=True)
+        text = _ENCODER.encode([input, documents, metadata])
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-        self._seen[digest] += 1
-        return digest if self._seen[digest] == 1 else f"{digest}-{self._seen[digest]}"
+        count = self._seen[digest] = self._seen.get(digest, 0) + 1
+        return digest if count == 1 else f"{digest}-{count}"

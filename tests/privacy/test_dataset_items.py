@@ -10,7 +10,7 @@ from spanloom_core.datasets import capture
 from spanloom_core.datasets.capture import Capture, capture_items
 from spanloom_core.datasets.editing import put_items
 from spanloom_core.datasets.items import Content, new_item
-from spanloom_core.datasets.reading import all_items
+from spanloom_core.datasets.reading import page_items
 from spanloom_core.datasets.versions import find_version, freeze
 from spanloom_core.project_settings import ProjectSettings
 from spanloom_core.redaction_policy import RedactionPolicy
@@ -28,7 +28,7 @@ TODAY = Window(NOW - timedelta(hours=1), NOW + timedelta(hours=1))
 
 def contents(stores, project, number=None):
     version = find_version(stores.control, project, "d", number)
-    items = list(all_items(stores.control, version)) if version else []
+    items = page_items(stores.control, version, 1_000)[0] if version else []
     assert len(items) == (version.item_count if version else 0)
     return items
 

@@ -24,6 +24,7 @@ from spanloom_core.datasets.tables import (
 )
 from spanloom_core.datasets.versions import Version, lock_dataset
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.experiments.results import slice_of
 from spanloom_core.storable import storable
 
 WITHOUT_CONTENT = [column for column in dataset_items.c if column.name != "content"]
@@ -113,9 +114,11 @@ def write_items(
 def insert_rows(connection: Connection, rows: Sequence[Mapping[str, Any]], tags: Sequence[list[str]]) -> None:
     """Rows of `dataset_items` with different item ids, and the tags of each."""
     inserted = connection.execute(dataset_items.insert().returning(dataset_items.c.item_id, dataset_items.c.id), rows)
-    keys = {row.item_id: row.id for row in inserted}
+    keys = dict(inserted.all())
     tagged = [
-        {"item_row": keys[row["item_id"]], "tag": tag} for row, own in zip(rows, tags, strict=True) for tag in own
+        {"item_row": keys[row["item_id"]], "tag": slice_of(tag)}
+        for row, own in zip(rows, tags, strict=True)
+        for tag in own
     ]
     if tagged:
         connection.execute(dataset_tags.insert(), tagged)

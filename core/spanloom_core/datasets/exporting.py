@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice, starmap
 from typing import Any
 
 import msgspec
@@ -11,8 +12,8 @@ import pyarrow as pa
 from sqlalchemy import Engine
 
 from spanloom_core.datasets.importing import COLUMNS, JSON_COLUMNS
-from spanloom_core.datasets.items import StoredItem
-from spanloom_core.datasets.reading import all_items
+from spanloom_core.datasets.items import Content
+from spanloom_core.datasets.reading import all_contents
 from spanloom_core.datasets.versions import Version
 from spanloom_core.exports.formats import inert
 from spanloom_core.exports.kinds import Format
@@ -22,60 +23,82 @@ from spanloom_core.tabular.table import column_name
 ROWS_AT_ONCE = 200
 MAX_OWN_COLUMNS = 100
 KNOWN_NAMES = {name for groups in COLUMNS.values() for group in groups for name in group}
-FIELDS = ("id", "input", "expected", "documents", "tags", "metadata", "trace_id")
+CONTENT = Content.__struct_fields__
+FIELDS = ("id", *CONTENT, "trace_id")
+
+Cells = list[str | None]
+
+_decode_content = msgspec.json.Decoder(Content).decode
+_decode_parts = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def export_rows(control: Engine, version: Version, file_format: Format, tag: str | None = None) -> pa.RecordBatchReader:
+    items = all_contents(control, version, tag)
     if file_format is not Format.CSV:
-        texts = {"id": pa.string(), "trace_id": pa.string()}
-        schema = pa.schema((name, texts.get(name, pa.json_())) for name in FIELDS)
-        return _reader(schema, all_items(control, version, tag), _json_row)
-    own = _own_columns(all_items(control, version, tag))
+        schema = pa.schema((name, pa.json_() if name in CONTENT else pa.string()) for name in FIELDS)
+        return _reader(schema, starmap(_json_row, items))
+    own = _own_columns(content for _, _, content in all_contents(control, version, tag))
     schema = pa.schema((name, pa.string()) for name in (*FIELDS[:5], *own, *FIELDS[5:], JSON_COLUMNS))
-    return _reader(schema, all_items(control, version, tag), lambda item: _csv_row(item, own))
+    return _reader(schema, starmap(_CsvRows(own).row, items))
 
 
-def _reader(
-    schema: pa.Schema, items: Iterator[StoredItem], row_of: Callable[[StoredItem], dict[str, str | None]]
-) -> pa.RecordBatchReader:
-    as_text = pa.schema((name, pa.string()) for name in schema.names)
-
+def _reader(schema: pa.Schema, rows: Iterator[Cells]) -> pa.RecordBatchReader:
     def batches() -> Iterator[pa.RecordBatch]:
-        while rows := [row_of(item) for item in islice(items, ROWS_AT_ONCE)]:
-            yield pa.RecordBatch.from_pylist(rows, as_text).cast(schema)
+        while some := list(islice(rows, ROWS_AT_ONCE)):
+            columns = [pa.array(column, pa.string()) for column in zip(*some, strict=True)]
+            yield pa.RecordBatch.from_arrays(columns, schema.names).cast(schema)
 
     return pa.RecordBatchReader.from_batches(schema, batches())
 
 
-def _json_row(item: StoredItem) -> dict[str, str | None]:
-    return {"id": item.id, "trace_id": item.trace_id, **{name: _json(getattr(item, name)) for name in FIELDS[1:-1]}}
+def _json_row(item_id: str, trace_id: str | None, content: bytes) -> Cells:
+    parts = _decode_parts(content)
+    return [item_id, *[str(parts[name], "utf-8") for name in CONTENT], trace_id]
 
 
-def _own_columns(items: Iterable[StoredItem]) -> list[str]:
+def _own_columns(contents: Iterable[bytes]) -> list[str]:
     """The keys of the metadata that an import would give back from columns of their own."""
     by_name: dict[str, str] = {}
-    for key in dict.fromkeys(key for item in items for key in item.metadata):
+    for key in dict.fromkeys(key for content in contents for key in _decode_content(content).metadata):
         name = column_name(key)
         if name and name not in KNOWN_NAMES and key.isprintable() and key == key.strip() == inert(key):
             by_name.setdefault(name, key)
     return list(by_name.values())[:MAX_OWN_COLUMNS]
 
 
-def _csv_row(item: StoredItem, own: list[str]) -> dict[str, str | None]:
+class _CsvRows:
     """What plain text cannot say, or a spreadsheet would run, is written as JSON and listed in the last cell."""
-    values = {name: value for name in ("id", "input", "expected") if (value := getattr(item, name)) is not None}
-    values |= {key: item.metadata[key] for key in own if key in item.metadata}
-    as_json = [name for name, value in values.items() if not _is_plain(value)]
-    rest = {key: value for key, value in item.metadata.items() if key not in own}
-    tags = ", ".join(item.tags)
-    return values | {
-        **{name: _json(values[name]) for name in as_json},
-        "documents": _json(item.documents) if item.documents else None,
-        "tags": tags if not tags or (_is_plain(tags) and as_tags(tags) == item.tags) else _json(item.tags),
-        "metadata": _json(rest) if rest else None,
-        "trace_id": item.trace_id,
-        JSON_COLUMNS: _json(as_json) if as_json else None,
-    }
+
+    def __init__(self, own: list[str]) -> None:
+        self._own = own
+        self._tags_cell = lru_cache(maxsize=1024)(_tags_cell)  # most items repeat a few sets
+
+    def row(self, item_id: str, trace_id: str | None, content: bytes) -> Cells:
+        item = _decode_content(content)
+        as_json: list[str] = []
+
+        def cell(name: str, value: Any) -> str:
+            if _is_plain(value):
+                return str(value)
+            as_json.append(name)
+            return _json(value)
+
+        return [
+            cell("id", item_id),
+            None if item.input is None else cell("input", item.input),
+            None if item.expected is None else cell("expected", item.expected),
+            _json(item.documents) if item.documents else None,
+            self._tags_cell(*item.tags),
+            *[cell(key, item.metadata.pop(key)) if key in item.metadata else None for key in self._own],
+            _json(item.metadata) if item.metadata else None,
+            trace_id,
+            _json(as_json) if as_json else None,
+        ]
+
+
+def _tags_cell(*tags: str) -> str:
+    text = ", ".join(tags)
+    return text if not text or (_is_plain(text) and as_tags(text) == list(tags)) else _json(tags)
 
 
 def _is_plain(value: Any) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from spanloom._item_ids import ItemIds
 from spanloom_core.datasets.items import Content, NewItem, new_item
 from spanloom_core.errors import InvalidInputError
-from spanloom_core.registry import encode_json
 
 
 class GivenItems:
@@ -18,9 +17,10 @@ class GivenItems:
         """`place` is where the user finds it, such as "Line 7"."""
         try:
             if item_id is None:
-                encode_json(content)  # refuses what is nested too deeply to hash
                 item_id = self._ids.next(content.input, content.documents, content.metadata)
             item = new_item(item_id, content, trace_id)
+        except RecursionError:
+            raise InvalidInputError(f"{place}: the JSON is nested too deeply.") from None
         except InvalidInputError as error:
             raise InvalidInputError(f"{place}: {str(error)[0].lower()}{str(error)[1:]}") from None
         if item.id in self._places:

@@ -46,10 +46,10 @@ def read_items(content: bytes, input_columns: Sequence[str] = (), expected_colum
     if len(content) > MAX_FILE_BYTES:
         raise InvalidInputError(f"The file is larger than {MAX_FILE_BYTES // 10**6} MB. Split it.")
     records = read_records(content, _fields(input_columns, expected_column), MAX_ITEMS)
-    if not records.rows:
+    if not records.lines:
         raise InvalidInputError("The file has no rows under its header.")
     given = GivenItems()
-    for record in records.rows:
+    for record in records:
         values = record if records.delimiter is None else _from_cells(record)
         given.add(f"Line {record.line}", _id(values), *_content(values, record, input_columns, expected_column))
     return given.items
@@ -87,7 +87,7 @@ def _from_cells(record: Record) -> Record:
 
 def _id(record: Record) -> str | None:
     value = record.fields.get("id")
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         raise InvalidInputError(f"Line {record.line}: an id must be text or a number.")
     return None if value is None or not str(value).strip() else str(value)
 
@@ -117,16 +117,20 @@ def _content(
 
 
 def _documents(value: Any) -> list[str]:
+    if value is None or value == "":
+        return []
     if (listed := as_list(value)) is None:
-        listed = [] if value in (None, "") else [value]
+        listed = [value]
     return [each if isinstance(each, str) else encode_json(each).decode() for each in listed]
 
 
 def _metadata(line: int, value: Any, others: dict[str, Any]) -> dict[str, Any]:
+    if value is None:
+        return others
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             value = msgspec.json.decode(value, type=dict)
-    stated = value if isinstance(value, dict) else {} if value is None else {"metadata": value}
+    stated = value if isinstance(value, dict) else {"metadata": value}
     for key in stated.keys() & others.keys():
         if stated[key] != others[key]:
             raise InvalidInputError(

@@ -12,6 +12,7 @@ import msgspec
 from blake3 import blake3
 
 from spanloom_core.errors import InvalidInputError
+from spanloom_core.experiments.results import slice_of
 from spanloom_core.registry import encode_json
 from spanloom_core.storable import storable
 from spanloom_core.trace_ids import check_trace_id
@@ -30,7 +31,7 @@ class Source(StrEnum):
     CAPTURE = "capture"
 
 
-class Content(msgspec.Struct, kw_only=True):
+class Content(msgspec.Struct, kw_only=True, gc=False):
     input: Any = None
     expected: Any = None
     documents: list[str] = []
@@ -48,7 +49,7 @@ class StoredItem(Content, kw_only=True):
     created_at: datetime
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class NewItem:
     """An item that has been checked and encoded, which is done before the dataset is locked."""
 
@@ -66,9 +67,7 @@ def new_item(item_id: str, content: Content, trace_id: str | None = None, time: 
     item_id = storable(item_id)
     if not item_id.strip() or len(item_id) > MAX_ID_LENGTH:
         raise InvalidInputError(f"An item's id has 1 to {MAX_ID_LENGTH} characters.")
-    tags = list(dict.fromkeys(normal_tag(tag) for tag in content.tags if tag.strip()))
-    if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG_LENGTH for tag in tags):
-        raise InvalidInputError(f"An item has at most {MAX_TAGS} tags, of up to {MAX_TAG_LENGTH} characters.")
+    tags = _checked_tags(content.tags)
     if content.input is None and content.expected is None:
         raise InvalidInputError("An item needs an input or an expected output.")
     encoded = encode_json(msgspec.structs.replace(content, tags=tags))
@@ -79,6 +78,13 @@ def new_item(item_id: str, content: Content, trace_id: str | None = None, time: 
     return NewItem(item_id, encoded, digest, tags, trace_id, trace_id, time)
 
 
-def normal_tag(tag: str) -> str:
-    """An accent that macOS stores apart from its letter makes no other slice."""
-    return unicodedata.normalize("NFC", storable(tag.strip()))
+def _checked_tags(given: list[str]) -> list[str]:
+    """One spelling for each slice."""
+    by_slice: dict[str, str] = {}
+    for each in given:
+        if tag := unicodedata.normalize("NFC", storable(each.strip())):
+            by_slice.setdefault(slice_of(tag), tag)
+    tags = list(by_slice.values())
+    if tags and (len(tags) > MAX_TAGS or max(map(len, tags)) > MAX_TAG_LENGTH):
+        raise InvalidInputError(f"An item has at most {MAX_TAGS} tags, of up to {MAX_TAG_LENGTH} characters.")
+    return tags

@@ -125,7 +125,7 @@ def list_versions(
 
 
 def count_tags(control: Engine, version: Version) -> dict[str, int]:
-    """The commonest first."""
+    """In lower case, the commonest first."""
     counts = select(dataset_tags.c.tag, func.count()).join(dataset_items).where(items_of(version))
     counts = counts.group_by(dataset_tags.c.tag).order_by(func.count().desc(), dataset_tags.c.tag)
     with control.connect() as connection:

@@ -114,7 +114,7 @@ def _change(before: FromClause | None, evaluators: Collection[str]) -> ColumnEle
 def _has_tag(connection: Connection, tag: str) -> ColumnElement[bool]:
     members = func.json_array_elements_text if connection.dialect.name == "postgresql" else func.json_each
     tags = members(results.c.tags).table_valued("value")
-    return select(tags.c.value).where(cast(tags.c.value, Text) == tag).exists()
+    return select(tags.c.value).where(func.lower(cast(tags.c.value, Text)) == func.lower(tag)).exists()
 
 
 def _rows(connection: Connection, experiment: Experiment, ids: Collection[str]) -> dict[str, Row[Any]]:

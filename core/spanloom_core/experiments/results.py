@@ -17,7 +17,7 @@ MAX_EVALUATORS = 50
 EVALUATOR_NAME = re.compile(r"[\w./-]{1,100}", re.ASCII)  # it becomes part of a JSON path in SQL
 
 
-class ItemResult(Struct, kw_only=True):
+class ItemResult(Struct, kw_only=True, gc=False):
     id: str
     scores: dict[str, float] = {}  # by evaluator, higher is better; one that gave no score is absent
     tags: list[str] = []

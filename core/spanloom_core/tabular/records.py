@@ -74,20 +74,46 @@ class Record(msgspec.Struct, gc=False):
     others: dict[str, Any]  # the other columns, by their headings
 
 
-@dataclass(frozen=True)
+class _Layout(msgspec.Struct, gc=False):
+    """Where a row has its values: at positions of a list, or under keys of an object."""
+
+    fields: dict[str, Any]
+    others: dict[str, Any]
+
+
+_Row = tuple[int, Any, _Layout]
+
+
 class Records:
-    rows: list[Record]
-    delimiter: str | None  # None for JSON, whose values have types; otherwise they are text. Empty for a workbook.
+    """By row or by column. Neither is built until it is wanted."""
+
+    def __init__(self, rows: list[_Row], delimiter: str | None) -> None:
+        self._rows = rows
+        self.lines = [line for line, _, _ in rows]
+        self.delimiter = delimiter  # None for JSON, whose values have types. Empty for a workbook.
+
+    def __iter__(self) -> Iterator[Record]:
+        for line, values, layout in self._rows:
+            fields = {field: values[place] for field, place in layout.fields.items()}
+            yield Record(line, fields, {heading: values[place] for heading, place in layout.others.items()})
+
+    def columns(self) -> dict[str, list[Any]]:
+        """Of the fields that any row has. The other rows have None."""
+        rows = [(values, layout.fields) for _, values, layout in self._rows]
+        present = set(chain.from_iterable(places for _, places in rows))
+        return {
+            field: [values[places[field]] if field in places else None for values, places in rows] for field in present
+        }
 
 
 def read_records(content: bytes, fields: Fields, max_records: int) -> Records:
     if not content:
         raise InvalidInputError("The file is empty.")
     if not content.startswith(ZIP_SIGNATURE) and holds_objects(text := decode(content)):
-        records = Records(list(islice(_json_records(text, fields), max_records + 1)), None)
+        records = Records(list(islice(_json_rows(text, fields), max_records + 1)), None)
     else:
         records = _table_records(content, fields, max_records)
-    if len(records.rows) > max_records:
+    if len(records.lines) > max_records:
         raise InvalidInputError(f"The file has more than {max_records:,} rows. Split it.")
     return records
 
@@ -121,18 +147,20 @@ def _distinct_tags(tags: list[Any]) -> list[str]:
     return list({text: None for tag in tags if tag is not None and (text := str(tag).strip())})
 
 
-def _record(line: int, values: dict[str, Any], found: Mapping[str, str]) -> Record:
-    return Record(line, {field: values.pop(heading) for heading, field in found.items()}, values)
+def _layout(line: int, places: Mapping[str, object], fields: Fields) -> _Layout:
+    found = fields.find(line, places)
+    others = {heading: place for heading, place in places.items() if heading not in found}
+    return _Layout({field: places[heading] for heading, field in found.items()}, others)
 
 
-def _json_records(text: str, fields: Fields) -> Iterator[Record]:
-    by_keys: dict[tuple[str, ...], dict[str, str]] = {}
+def _json_rows(text: str, fields: Fields) -> Iterator[_Row]:
+    layouts: dict[tuple[str, ...], _Layout] = {}
     for line, value in read_objects(text):
-        if (found := by_keys.get(keys := tuple(value))) is None:
-            found = by_keys[keys] = fields.find(line, keys)
-            if lacking := fields.lacking(found.values()):
+        if (layout := layouts.get(keys := tuple(value))) is None:
+            layout = layouts[keys] = _layout(line, {key: key for key in keys}, fields)
+            if lacking := fields.lacking(layout.fields):
                 raise InvalidInputError(f"Line {line}: the record lacks {lacking}. {fields.advice}".strip())
-        yield _record(line, value, found)
+        yield line, value, layout
 
 
 def _table_records(content: bytes, fields: Fields, max_records: int) -> Records:
@@ -141,18 +169,15 @@ def _table_records(content: bytes, fields: Fields, max_records: int) -> Records:
         delimiter, (header_line, header), lines = _find_header(content, fields, exact)
         if exact and any(heading.startswith(" ") and heading.strip() for heading in header):
             continue
-        body = list(
-            islice((line for line in filled_lines(lines) if line[1] not in (header, CODE_FENCE)), max_records + 1)
-        )
+        skipped = (header, CODE_FENCE)
+        body = list(islice((line for line in filled_lines(lines) if line[1] not in skipped), max_records + 1))
         if not any(map(QUOTED_AFTER_SPACE.match, chain.from_iterable(cells for _, cells in body))):
             break
     width = max(position for position, heading in enumerate(header, 1) if heading.strip())
     headings = [heading.strip() or f"column {position}" for position, heading in enumerate(header[:width], 1)]
     refuse_repeats(header_line, [_name_of(heading) or heading for heading in headings])
-    found = fields.find(header_line, headings)
-    values = ((line, dict(zip(headings, fit_to_header(line, cells, width), strict=True))) for line, cells in body)
-    rows = [_record(line, by_heading, found) for line, by_heading in values]
-    return Records(rows, delimiter)
+    layout = _layout(header_line, {heading: position for position, heading in enumerate(headings)}, fields)
+    return Records([(line, fit_to_header(line, cells, width), layout) for line, cells in body], delimiter)
 
 
 def _find_header(content: bytes, fields: Fields, exact: bool) -> tuple[str, Line, Iterator[Line]]:

@@ -14,7 +14,7 @@ from spanloom_core.errors import InvalidInputError
 from spanloom_core.experiments.results import LARGEST_VALUE, check_evaluator_names
 from spanloom_evaluation.checks import Check
 from spanloom_evaluation.checks.versions import source_version
-from spanloom_evaluation.experiments.fingerprints import code_digest
+from spanloom_evaluation.experiments.fingerprints import code_digest, digest
 from spanloom_evaluation.experiments.targets import Output, as_text, name_of
 from spanloom_evaluation.interaction import Interaction
 from spanloom_evaluation.judges import Judge
@@ -37,6 +37,7 @@ class Evaluator:
     function: Callable[..., Any]
     arguments: tuple[str, ...]  # those of ARGUMENTS that it takes
     calls_model: bool = False
+    fingerprint: str = ""  # decides whether a score is reused; unlike the version, it follows code into other modules
 
     def __call__(self, *values: Any, **named: Any) -> Any:
         return self.function(*values, **named)
@@ -77,7 +78,7 @@ def pin_evaluators(scorers: Iterable[Scorer]) -> list[Evaluator]:
     check_evaluator_names(names)
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InvalidInputError(f"Two evaluators are named {repeated[0]}. Rename one with evaluator(..., name=).")
-    return pinned
+    return [replace(each, fingerprint=digest(each.name, each.version, code_digest(each.function))) for each in pinned]
 
 
 def as_score(returned: Any) -> Score:

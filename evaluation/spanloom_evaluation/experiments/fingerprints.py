@@ -7,7 +7,8 @@ import inspect
 import re
 import secrets
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -18,6 +19,8 @@ import msgspec
 ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib"))
 OWN_PACKAGES = ("spanloom", "spanloom_core", "spanloom_evaluation")
+
+_before_run: dict[str, str] = {}  # by a callable's digest after a run, the one that it had before
 
 
 def digest(*values: Any) -> str:
@@ -30,6 +33,21 @@ def code_digest(function: object) -> str:
 
     An installed library's object counts by how it prints, which usually shows its settings.
     """
+    found = _present_digest(function)
+    return _before_run.get(found, found)
+
+
+@contextmanager
+def same_code_afterwards(functions: Sequence[object]) -> Iterator[None]:
+    """What they change as they run, such as a count of calls or a client made on first use, makes them no others."""
+    before = list(map(code_digest, functions))
+    try:
+        yield
+    finally:
+        _before_run.update(zip(map(_present_digest, functions), before, strict=True))
+
+
+def _present_digest(function: object) -> str:
     try:
         return _Walk().digest(function)
     except Exception:  # too deep, or an object that objects: then nothing is reused

@@ -18,8 +18,8 @@ from spanloom_core.errors import InvalidInputError
 from spanloom_core.experiments.results import ItemResult, Run
 from spanloom_evaluation.experiments.cache import Cache, default_folder
 from spanloom_evaluation.experiments.calls import Calls
-from spanloom_evaluation.experiments.evaluators import Scorer, pin_evaluators
-from spanloom_evaluation.experiments.fingerprints import digest
+from spanloom_evaluation.experiments.evaluators import Evaluator, Scorer, pin_evaluators
+from spanloom_evaluation.experiments.fingerprints import digest, same_code_afterwards
 from spanloom_evaluation.experiments.items import Items, local_items, stored_items
 from spanloom_evaluation.experiments.platform import Platform
 from spanloom_evaluation.experiments.prompts import PromptTarget
@@ -76,6 +76,7 @@ def run_experiment(
     chosen, pinned = _target(target, version), pin_evaluators(evaluators)
     name = name or re.sub(r"[^\w./-]+", "-", chosen.name)[:MAX_NAME_LENGTH].strip("./-") or "experiment"
     with ExitStack() as stack:
+        stack.enter_context(same_code_afterwards([target, *(each.function for each in pinned)]))
         platform = Platform(client, project) if client else None
         if isinstance(dataset, str):
             platform = platform or stack.enter_context(Platform(project=project))
@@ -87,7 +88,7 @@ def run_experiment(
         # Outputs that nothing vouches for serve only to resume this very run.
         scope = chosen.fingerprint if chosen.pinned else digest(chosen.fingerprint, name, items.label)
         kept = stack.enter_context(closing(Cache(default_folder() if cache else None, scope)))
-        uploads = Uploads(platform, _plan(run, chosen, items, cache)) if platform else None
+        uploads = Uploads(platform, _plan(run, chosen, pinned, items, cache)) if platform else None
 
         done = uploads.complete_results() if uploads else {}
         waiting = {item_id: item for item_id, item in items.by_id.items() if item_id not in done}
@@ -116,13 +117,12 @@ def _target(target: Callable[..., Any] | Prompt | PromptTarget, version: str | N
     return target.pinned(version) if isinstance(target, PromptTarget) else function_target(target, version)
 
 
-def _plan(run: Run, target: Target, items: Items, cache: bool) -> dict[str, Any]:
+def _plan(run: Run, target: Target, evaluators: list[Evaluator], items: Items, cache: bool) -> dict[str, Any]:
+    scoring = sorted(each.fingerprint for each in evaluators)
     return {
         "name": run.name,
         "target": target.name,
-        "fingerprint": digest(target.fingerprint, items.label, sorted(run.evaluators.items()))
-        if cache
-        else token_hex(),
+        "fingerprint": digest(target.fingerprint, items.label, scoring) if cache else token_hex(),
         "evaluators": [{"name": name, "version": version} for name, version in run.evaluators.items()],
         "datasetLabel": items.label,
         "itemCount": len(items.by_id),

@@ -55,7 +55,7 @@ class Trials:
     def _score(
         self, evaluator: Evaluator, item: DatasetItem, output: Output, item_key: str, result: ItemResult
     ) -> None:
-        key = digest(item_key, item.expected, item.tags, output, evaluator.name, evaluator.version)
+        key = digest(item_key, item.expected, item.tags, output, evaluator.fingerprint)
         score = self.cache.get(key, Score)
         if score is None:
             try:

@@ -12,9 +12,10 @@ from spanloom_core.tabular.numbers import NumberReader
 CRASHES = {"error", "errored", "timeout"}
 NOTHING = {"", "-", "nan", "null", "none", "na", "n/a", "<na>", "skipped", *CRASHES}
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
-OUTCOMES = dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0) | dict.fromkeys(
-    ("false", "fail", "failed", "no", "incorrect"), 0.0
-)
+# With the words that a German, French or Spanish spreadsheet saves for true and false.
+PASSES = ("true", "pass", "passed", "yes", "correct", "wahr", "vrai", "verdadero")
+FAILURES = ("false", "fail", "failed", "no", "incorrect", "falsch", "faux", "falso")
+OUTCOMES = dict.fromkeys(PASSES, 1.0) | dict.fromkeys(FAILURES, 0.0)
 UNITS = re.compile(r"^'|^(?:us)?\$\s*|\s*(?:%|\$|usd|ms)$")
 PLAIN = re.compile(r"\d{1,15}(?:\.\d+)?(?:[eE]-\d+)?", re.ASCII)  # as a program writes one that is not too large
 DIGITS_TO_ONE = str.maketrans("23456789", "1" * 8)

@@ -16,6 +16,7 @@ import msgspec
 
 from spanloom_core.errors import InvalidInputError
 from spanloom_core.experiments.results import RESOURCES, ItemResult, Run
+from spanloom_core.storable import storable
 from spanloom_core.tabular.records import Fields, Records, as_tags, read_records
 from spanloom_evaluation.gate.cells import CRASHES, Numbers, is_nothing
 
@@ -24,7 +25,6 @@ MAX_ROWS = 2_000_000
 UNNAMED_EVALUATOR = "score"
 NUMBERS = ("score", *RESOURCES)
 NO_ERROR = {"", "0", "0.0", "false", "no", "none", "null", "nan", "n/a", "-", "[]", "{}"}
-HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 FOOTER = re.compile(r"(grand )?totals?:?|(sum|mean|average|avg|overall):?|```", re.IGNORECASE)
 FIELDS = Fields(
     {
@@ -76,9 +76,8 @@ class _RunReader:
 
     def __init__(self, name: str, records: Records) -> None:
         self._name = name
-        self._lines = [row.line for row in records.rows]
-        present = set(chain.from_iterable(row.fields for row in records.rows))
-        self._cells = {field: [row.fields.get(field) for row in records.rows] for field in present}
+        self._lines = records.lines
+        self._cells = records.columns()
         cells = chain.from_iterable(self._cells.get(field, ()) for field in NUMBERS)
         self._numbers = Numbers(cells, records.delimiter or "")
 
@@ -195,7 +194,7 @@ def _error(cell: object) -> str | None:
 
 def _text(value: object) -> str:
     text = "" if value is None else str(value).strip()
-    return text if text.isascii() else unicodedata.normalize("NFC", HALF_CHARACTER.sub("\ufffd", text))
+    return text if text.isascii() else unicodedata.normalize("NFC", storable(text))
 
 
 def _rows(run: Run) -> Iterator[dict[str, Any]]:

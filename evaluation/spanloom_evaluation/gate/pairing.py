@@ -57,7 +57,7 @@ class Pairing:
         if before.keys().isdisjoint(after):
             raise InvalidInputError(
                 f"The two sides have no id in common: the baseline starts with {baseline.items[0].id!r} and the "
-                f"candidate with {candidate.items[0].id!r}. Ids are compared as text."
+                f"candidate with {candidate.items[0].id!r}. Ids must match character for character."
             )
         self.ids = sorted(before | after)
         self._baseline, self._candidate = ([side.get(each, ABSENT) for each in self.ids] for side in (before, after))

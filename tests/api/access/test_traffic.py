@@ -15,7 +15,7 @@ from spanloom_core.access import Role
 from spanloom_core.control.audit import read_audit_log
 from spanloom_core.control.keys import create_key
 from spanloom_core.control.projects import get_project, save_settings
-from spanloom_core.datasets.reading import all_items
+from spanloom_core.datasets.reading import page_items
 from spanloom_core.datasets.versions import get_version
 from spanloom_core.project_settings import ProjectSettings
 from spanloom_core.stores import Stores
@@ -74,6 +74,6 @@ def test_a_capture_is_redacted_outside_the_api_even_after_an_ingest_process_died
     with pytest.raises(UnavailableError):
         app.query(CAPTURE)
     assert app.query(CAPTURE) == {"captureDatasetItems": 0}
-    items = all_items(stores.control, get_version(stores.control, project, "d"))
+    items, _ = page_items(stores.control, get_version(stores.control, project, "d"), 1_000)
     assert [item.input for item in items] == ["I am <EMAIL_ADDRESS>"]
     assert read_audit_log(stores.control, [project], 10).records == []

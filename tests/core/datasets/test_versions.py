@@ -11,7 +11,7 @@ from spanloom_core.datasets.editing import put_items, remove_items
 from spanloom_core.datasets.exporting import export_rows
 from spanloom_core.datasets.importing import read_items
 from spanloom_core.datasets.items import Content, new_item
-from spanloom_core.datasets.reading import all_items, page_items
+from spanloom_core.datasets.reading import all_contents, page_items
 from spanloom_core.datasets.tables import dataset_items
 from spanloom_core.datasets.versions import count_tags, delete_dataset, freeze, get_version
 from spanloom_core.errors import InvalidInputError
@@ -43,7 +43,7 @@ def items(**inputs):
 
 def inputs(stores, project, number=None):
     version = get_version(stores.control, project, "d", number)
-    found = {item.id: item.input for item in all_items(stores.control, version)}
+    found = {item.id: item.input for item in page_items(stores.control, version, 1_000)[0]}
     assert version.item_count == len(found)
     return found
 
@@ -113,7 +113,14 @@ def test_a_page_of_large_items_ends_early_and_the_next_goes_on(stores, project, 
     version = get_version(stores.control, project, "d")
     page, has_more = page_items(stores.control, version, 10)
     assert ([item.id for item in page], has_more) == (["a"], True)
-    assert [item.id for item in all_items(stores.control, version, tag="t1")] == ["a", "c"]
+    assert [item_id for item_id, _, _ in all_contents(stores.control, version, tag="t1")] == ["a", "c"]
+
+
+def test_tags_that_differ_only_in_case_are_one_slice(stores, project):
+    put_items(stores.control, project, "d", read_items("input,tags\na,Été\nb,été|ÉTÉ\nc,winter".encode()))
+    version = get_version(stores.control, project, "d")
+    assert count_tags(stores.control, version) == {"été": 2, "winter": 1}
+    assert [item.tags for item in page_items(stores.control, version, 10, tag="ÉTÉ")[0]] == [["Été"], ["été"]]
 
 
 @pytest.mark.parametrize("file_format", [Format.CSV, Format.JSONL])

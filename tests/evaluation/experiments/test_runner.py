@@ -110,6 +110,28 @@ def test_nothing_else_is_reused(paid, again):
     assert len(paid) == 16
 
 
+def test_a_function_that_counts_its_calls_is_still_the_same_function():
+    calls, factor = [], [2]
+
+    def counting(number):
+        calls.append(number)
+        return factor[0] * number
+
+    for _ in range(3):
+        run(counting, version="1")
+    assert len(calls) == 8
+    factor[0] = 3
+    assert run(counting, version="1").items[1].output == 3
+
+
+def test_a_score_is_not_reused_when_a_helper_of_its_evaluator_changed(paid):
+    def scored_by(helper):
+        return run(double, version="1", evaluators=[lambda output: helper(output)]).items[1].scores
+
+    assert [scored_by(lambda output: 1), scored_by(lambda output: 0)] == [{"lambda": 1}, {"lambda": 0}]
+    assert len(paid) == 8
+
+
 APP = """
 import functools, re
 PROMPT = {"system": "Be brief."}

@@ -15,7 +15,7 @@ SAVED = {
     "in words": f'{HEADER}007,85%,a|b,$0.0025,"1,200.5 ms"\n9007199254740993,PASS,é\nx,False\ny,NaN,nan\n'.encode(),
     "european": (
         "Results\r\n\r\nID;Score;Tags;Cost (USD);Latency (ms)\r\n007;0,85;a, b;0,0025;1.200,5\r\n"
-        "9007199254740993;100 %;é;;\r\nx;0;;;\r\ny;#N/A;;;\r\n;;;;\r\n"
+        "9007199254740993;100 %;é;;\r\nx;FALSCH;;;\r\ny;#N/A;;;\r\n;;;;\r\n"
     ).encode("cp1252"),
     "utf-16": f"{HEADER}007,.85,\"['a', 'b']\",2.5E-03,1200.5\n9007199254740993,yes,e\u0301\nx,fail\ny\n".encode(
         "utf-16"
