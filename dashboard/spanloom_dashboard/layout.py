@@ -24,7 +24,7 @@ def back(label: str, *parameters: str) -> None:
 
 def title(text: str) -> DeltaGenerator:
     """Returns the place beside it, for buttons. Below it stands what the last of them did."""
-    row = st.container(horizontal=True, vertical_alignment="center")
+    row = st.container(horizontal=True, vertical_alignment="center", key="heading")
     row.title(plain(text), anchor=False)
     notices.show_done()
     return row

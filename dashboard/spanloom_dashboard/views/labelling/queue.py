@@ -61,7 +61,7 @@ def _row(item: Json, has_judge: bool) -> tables.Row:
     text = item["text"] or {"question": None, "answer": "(erased or expired)"}
     given = [answer for answer in item["answers"] if answer["label"]]
     labels = {answer["label"] for answer in given}
-    people = "\n".join(f"{answer['label']} ({answer['labeller']})" for answer in given)
+    people = "\n".join(f"{answer['labeller'].partition(' (key ')[0]}: {answer['label']}" for answer in given)
     judge = item["judgeLabel"] and tables.Cell(item["judgeLabel"], tone="bad" if labels - {item["judgeLabel"]} else "")
     return {
         "Trace": tables.Cell(item["traceId"][:8], trace_url(item["traceId"])),

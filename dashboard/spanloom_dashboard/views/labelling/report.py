@@ -23,7 +23,7 @@ def calibration_report(report: Json) -> None:
         _agreement("Between people", report["humanHuman"], "First labeller", "Second")
     if report["judgeHuman"] and report["judgeHuman"]["items"]:
         with judge:
-            _agreement("Between the judge and people", report["judgeHuman"], "Judge", "People")
+            _agreement("Between the judge and each person", report["judgeHuman"], "Judge", "Person")
     bias, errors = report["lengthBias"], report["errorRate"]
     tables.facts(
         {

@@ -44,7 +44,7 @@ def open_prompt(name: str) -> None:
     with text:
         st.subheader(f"Version {number}", anchor=False)
         _template(prompt["template"])
-        content.value("Settings", prompt["settings"])
+        _settings(prompt["settings"])
     if old != number:
         with changes:
             st.subheader(f"Changes from version {old}", anchor=False)
@@ -65,6 +65,13 @@ def _template(template: str | list[Json]) -> None:
             st.caption(f"Here go the messages of **{plain(message['placeholder'])}**.")
         else:
             content.message(message)
+
+
+def _settings(settings: Json) -> None:
+    nested = {name: value for name, value in settings.items() if isinstance(value, dict | list)}
+    tables.facts({name: content.written(value) for name, value in settings.items() if name not in nested})
+    for name, value in nested.items():
+        content.value(name, value)
 
 
 def _traces_link(name: str, number: int) -> tables.Cell:

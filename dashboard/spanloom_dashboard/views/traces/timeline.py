@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
+from typing import Any
 
 import streamlit as st
 
@@ -21,7 +23,7 @@ def timeline(trace_id: str, tree: list[Branch], chosen: Branch) -> None:
         st.caption("No span matches.")
         return
     began_ms = min(branch.start_ms for branch in shown)
-    whole_ms = max(branch.start_ms + branch.length_ms for branch in shown) - began_ms or 1
+    whole_ms = _ended_ms(shown, is_whole=len(shown) == len(tree)) - began_ms or 1
     rules = (_rule(row, branch, began_ms, whole_ms, branch is chosen) for row, branch in enumerate(shown))
     st.html(f"<style>{''.join(rules)}</style>")
     with st.container(key="timeline", gap=None, height=560 if len(shown) > ROWS_WITHOUT_SCROLLING else "content"):
@@ -31,10 +33,18 @@ def timeline(trace_id: str, tree: list[Branch], chosen: Branch) -> None:
             st.button(label, key=f"span_{row}", type="tertiary", width="stretch", on_click=url.put, kwargs=choice)
 
 
+def _ended_ms(shown: list[Branch], is_whole: bool) -> float:
+    """On one page of many, a parent that runs on past it is cut off, so that the others' bars can be seen."""
+    leaves = [branch for branch, following in pairwise(shown) if following.depth <= branch.depth] + shown[-1:]
+    return max(branch.start_ms + branch.length_ms for branch in (shown if is_whole else leaves))
+
+
 def _page(trace_id: str, tree: list[Branch], chosen: Branch) -> list[Branch]:
+    in_all: dict[str, Any] = {"on_change": url.put, "kwargs": {"spans": "all"}}  # not only in the earliest spans
     with st.container(horizontal=True, vertical_alignment="center"):
-        name = st.text_input("Find a span", placeholder="Find a span by name", label_visibility="collapsed").casefold()
-        only_failed = st.checkbox("Failed")
+        typed = st.text_input("Find a span", placeholder="Find a span by name", label_visibility="collapsed", **in_all)
+        only_failed = st.checkbox("Failed", **in_all)
+    name = (typed or "").casefold()
     found = [
         branch
         for branch in tree
@@ -51,10 +61,11 @@ def _page(trace_id: str, tree: list[Branch], chosen: Branch) -> list[Branch]:
 
 def _rule(row: int, branch: Branch, began_ms: float, whole_ms: float, is_chosen: bool) -> str:
     """For style.css. It holds only numbers and our own colours."""
+    start = min((branch.start_ms - began_ms) / whole_ms, 1)
     values = {
         "depth": min(branch.depth, DEEPEST_INDENT),
-        "start": f"{(branch.start_ms - began_ms) / whole_ms:.4f}",
-        "width": f"{branch.length_ms / whole_ms:.4f}",
+        "start": f"{start:.4f}",
+        "width": f"{min(branch.length_ms / whole_ms, 1 - start):.4f}",
         "colour": colours.BAD if branch.span["failed"] else colours.BY_KIND[branch.span["kind"]],
         "time": f'"{formats.duration(branch.length_ms)}"',
         "chosen": f"{colours.ACCENT}30" if is_chosen else "none",
