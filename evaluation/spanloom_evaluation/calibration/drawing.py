@@ -21,6 +21,7 @@ from spanloom_core.warehouse.bulk import TraceSet
 from spanloom_evaluation.interaction import Interaction
 from spanloom_evaluation.judges.prompts import applies
 from spanloom_evaluation.judges.registry import JudgeVersion
+from spanloom_evaluation.sampling.rules import ENDED
 from spanloom_evaluation.sampling.stage import COMPLETE_AFTER
 from spanloom_evaluation.traces import read_interactions
 
@@ -30,10 +31,10 @@ MAX_AT_ONCE = 1_000
 MOST_LOOKED_AT = 20_000  # bounds a draw for a rubric that seldom applies
 LONGEST_LOOK_BACK = timedelta(days=14)
 FACTS = "trace_id, start_time, app, conversation_id"
-COMPLETE_TRACES = """
+COMPLETE_TRACES = f"""
     FROM silver.trace_versions FINAL
-    WHERE project = {project:String} AND root_end_time <= {complete:DateTime('UTC')}
-        AND ({app:String} = '' OR app = {app:String}) AND app NOT IN {textless_apps:Array(String)}
+    WHERE project = {{project:String}} AND {ENDED} <= {{complete:DateTime('UTC')}}
+        AND ({{app:String}} = '' OR app = {{app:String}}) AND app NOT IN {{textless_apps:Array(String)}}
 """
 WITH_A_CALL = "AND notEmpty(calls) "  # the only ones that a judge samples
 RECENT = "AND start_time >= {since:DateTime('UTC')}"

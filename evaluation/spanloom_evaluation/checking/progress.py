@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -12,7 +11,6 @@ from spanloom_core.stores import Stores
 from spanloom_core.warehouse.bulk import TraceSet, columns
 from spanloom_core.warehouse.client import Warehouse
 
-EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)  # that a span may have
 FOLDED_AT = "fromUnixTimestamp64Micro({folded_us:Int64}, 'UTC')"
 # A run that is under way, or was killed, has not written all the rows of its version.
 FINISHED = "(SELECT argMax(folded_until, recorded_at) FROM bronze.model_progress WHERE model = 'trace_versions')"
@@ -29,12 +27,6 @@ REST_OF_RUN = f"""
     )
     ORDER BY project, toStartOfMinute(start_time), trace_id
     LIMIT {{limit:UInt32}}
-"""
-COMPLETED = """
-    SELECT 1 FROM silver.trace_versions
-    WHERE folded_at > {since:DateTime('UTC')} - INTERVAL 10 MINUTE
-        AND root_end_time + INTERVAL 10 MINUTE BETWEEN {since:DateTime('UTC')} AND now()
-    LIMIT 1
 """
 
 
@@ -63,11 +55,6 @@ def unchecked_traces(warehouse: Warehouse, limit: int) -> Iterator[TraceSet]:
 
 def has_unchecked_traces(stores: Stores) -> bool:
     return _rows_after(stores.warehouse, _recorded_place(stores.warehouse), 1) is not None
-
-
-def traces_completed_since(warehouse: Warehouse, since: datetime) -> bool:
-    """Time alone completes a trace, and only then can it be sampled."""
-    return bool(warehouse.rows(COMPLETED, {"since": max(since, EARLIEST)}))
 
 
 def _recorded_place(warehouse: Warehouse) -> Place:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from functools import lru_cache
+from itertools import chain
 
+from spanloom_evaluation.checks.dates import date_at, names_date
 from spanloom_evaluation.checks.numbers import (
     AFTER_FIRST_DIGIT,
     SCALE,
@@ -51,7 +53,7 @@ def citations_exist(interaction: Interaction) -> bool | None:
         names += [name for marker in BRACKETED.finditer(answer) for name in _cited(marker, interaction)]
     if not names:
         return True
-    given = "\n".join([*interaction.document_ids, *_sources(interaction)]).lower()
+    given = "\n".join([*interaction.document_ids, interaction.instructions, *_evidence(interaction)]).lower()
     return all(re.search(rf"{re.escape(name.lower())}(?!\d)", given) for name in set(names))
 
 
@@ -73,11 +75,21 @@ def numbers_are_supported(interaction: Interaction) -> bool | None:
     answer = _prose(interaction)
     if answer is None:
         return None
-    claims = CLAIM.findall(answer)
-    if not claims:
+    claims = CLAIM.finditer(answer)
+    if (first := next(claims, None)) is None:
         return True
-    sources = _sources(interaction)
-    return all(_is_supported(digits, scale, sources) for digits, scale in claims)
+    evidence = _evidence(interaction)
+    return all(_holds(claim, evidence, interaction.instructions) for claim in chain([first], claims))
+
+
+def _holds(claim: re.Match[str], evidence: list[str], instructions: str) -> bool:
+    """A date goes by its day, since models infer the year, and the instructions vouch for it only if they name it.
+
+    They are the same for every answer, so a chance match with them would make one prompt seem truer than another.
+    """
+    if len(claim[1]) <= 4 and (date := date_at(claim.string, claim.start())):
+        return date.day <= 10 or _is_supported(str(date.day), "", evidence) or names_date(instructions, date)
+    return _is_supported(claim[1], claim[2] or "", [*evidence, instructions])
 
 
 def _is_supported(digits: str, scale: str, sources: list[str]) -> bool:
@@ -101,10 +113,11 @@ def _prose(interaction: Interaction) -> str | None:
     return CODE.sub(" ", answer) if "`" in answer else answer
 
 
-def _sources(interaction: Interaction) -> list[str]:
+def _evidence(interaction: Interaction) -> list[str]:
+    """All that the model was given besides its instructions."""
     return [
         *interaction.documents,
-        *(interaction.instructions, interaction.question or "", template_of(interaction)),
+        *(interaction.question or "", template_of(interaction)),
         *[str(message.get("content", "")) for message in interaction.history],
         *[str(call.result) for call in interaction.tool_calls],
     ]

@@ -15,9 +15,17 @@ LABEL_KEYS = ("label", "verdict", "score")
 RATIONALE_KEYS = ("rationale", "reason", "reasoning", "explanation")
 THINKING = re.compile(r"\A.*</think(?:ing)?>|\A\s*<think(?:ing)?>.*", re.DOTALL)
 OBJECT_START = re.compile(r'\{\s*"')
-ANNOUNCED = re.compile(r"(?:\A|[\n:]|```(?:json)?)[ \t*]*\Z", re.IGNORECASE)
+ANNOUNCED = re.compile(r"(?:\A|[\n:.]|```(?:json)?)[ \t*]*\Z", re.IGNORECASE)
 LABEL_CUE = re.compile(r"""\b(?:label|verdict)["'*]*\s*[:=][\s"'*`]*(\w[\w -]*)""", re.IGNORECASE)
-OPENING = re.compile(r"""\A[\s"'*`]*([\w -]+)["'*`]*(?:[.:\n]|\Z)""")
+# A cue that goes on to a choice or a doubt, as when a model copies the form of the reply, names no one label.
+UNDECIDED = re.compile(r"""["'*` ]*(?:[/|?]|,? ?or\b|, *["'*`]+[\w -]+["'*`]+(?!\s*:))""", re.IGNORECASE)
+DENIED = re.compile(r"(?:\bnot|n't|\bnever|\bcannot|\bif|\bunless)\b[^.,;:!?\n]*\Z", re.IGNORECASE)
+# A label that is a sentence by itself or heads one. Before a yes, a no or a list it is a form's field instead.
+BARE_LABEL = re.compile(
+    r"""(?:\A|(?<=[\n.]))[ \t"'*`#-]*+(\w[\w -]{0,39})["'*`]*"""
+    r"""(?=[.\n]|\Z|:(?P<field>[ \t*]*(?:\r?\n|not\b|(?:yes|no|none|true|false|\d)\b(?! \w)))?)""",
+    re.IGNORECASE,
+)
 DECODER = json.JSONDecoder(strict=False)  # msgspec refuses a raw newline in a string, and cannot stop at a value's end
 
 
@@ -40,8 +48,8 @@ def read_reply(reply: str, scores: Mapping[str, float | None], graded_text: str 
         return None
     quotable = f" {words_of(html.unescape(graded_text))} "
     mentions = [mention for mention in _mentions(reply, scores) if f" {words_of(mention.source)} " not in quotable]
-    if (opening := OPENING.match(reply)) and (label := _named(opening[1], scores)):
-        mentions.append(Mention(label, opening[0], is_declared=True))
+    if (opening := BARE_LABEL.match(reply)) and _named(opening[1], scores):
+        mentions += _bare_labels(reply, scores)
     declared = [mention for mention in mentions if mention.is_declared]
     if not declared or declared[-1].label is None or len({mention.label for mention in mentions}) > 1:
         return None
@@ -65,9 +73,18 @@ def _mentions(reply: str, scores: Mapping[str, float | None]) -> Iterator[Mentio
             rationale = next((fields[key] for key in RATIONALE_KEYS if isinstance(fields.get(key), str)), "")
             is_declared = bool(ANNOUNCED.search(before[-40:]))
             yield Mention(_named(fields[key], scores), reply[found.start() : searched], is_declared, rationale)
-    for cue in LABEL_CUE.finditer("|".join([*prose, reply[position:]])):
+    for cue in LABEL_CUE.finditer(";".join([*prose, reply[position:]])):
         name = re.split(r" - | because | since ", cue[1])[0]
-        yield Mention(_named(name, scores), cue[0].removesuffix(cue[1]) + name, is_declared=True)
+        label = None if UNDECIDED.match(cue.string, cue.start(1) + len(name)) else _named(name, scores)
+        is_denied = DENIED.search(cue.string[max(cue.start() - 80, 0) : cue.start()])
+        yield Mention(label, cue[0].removesuffix(cue[1]) + name, is_declared=not is_denied)
+
+
+def _bare_labels(reply: str, scores: Mapping[str, float | None]) -> Iterator[Mention]:
+    """All of them, since a reply that opens with one label may go through the others in turn."""
+    for found in BARE_LABEL.finditer(reply):
+        if label := _named(found[1], scores):
+            yield Mention(label, found[0], is_declared=found["field"] is None)
 
 
 def _named(value: Any, scores: Mapping[str, float | None]) -> str | None:

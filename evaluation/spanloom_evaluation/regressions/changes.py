@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -12,7 +13,8 @@ from spanloom_evaluation.regressions.versions import DAY, HOUR, History, Version
 from spanloom_evaluation.statistics.sequential import Flips, evidence_of_difference
 
 ABSENCE = 8 * DAY  # after which a version is new again; longer than a week, so that a weekly job is not
-BASELINE = 7 * DAY  # a whole week, so that every weekday is in it
+BASELINES = 7 * DAY * np.arange(1, 5)  # whole weeks, so that every weekday is in them
+AMPLE_BASELINE = 1_000  # conversations
 WATCH = 14 * DAY
 SURPRISE = 25  # the G statistic at which a version's earlier absence was no accident of routing
 FEWEST_CONVERSATIONS = 10
@@ -57,10 +59,10 @@ class Change:
 def find_changes(history: History) -> list[Change]:
     """The oldest first."""
     changes = []
-    for start, new in sorted(_arrivals(history)):
-        if old := _predecessor(history, new, start):
+    for start, new, is_surprise in sorted(_arrivals(history)):
+        if old := (is_surprise and _predecessor(history, new, start)) or _lower_numbered(history, new, start):
             end = history.timelines[new].last_until(start + WATCH)
-            changes.append(Change(start, fairest(history, Side(old, start - BASELINE, start), Side(new, start, end))))
+            changes.append(Change(start, fairest(history, _baseline(history, old, start), Side(new, start, end))))
     return changes
 
 
@@ -70,6 +72,8 @@ def fairest(history: History, before: Side, after: Side) -> Design:
     start = max(after.start, float(old.firsts[0]))
     overlap = old.count(start, after.end)
     end = min(old.time_of(start, 0.99 * overlap), after.end)  # a last straggler must not stretch it
+    if overlap > 0 and start // HOUR == after.end // HOUR:  # an hour's totals hide a switch and its roll-back
+        overlap = history.count_exactly(before.version, start, after.end)
     together = _worth(overlap, new.count(start, end))
     in_turn = _worth(old.count(before.start, before.end), new.count(after.start, after.end))
     if together > in_turn / 4 or (together > AMPLE_OVERLAP and end - start > HOUR):
@@ -94,12 +98,19 @@ def status_of(history: History, old: Version, new: Version, start: float) -> Sta
     return Status.ROLLED_BACK if max(gains, key=gains.__getitem__) == old else Status.REPLACED
 
 
+def _baseline(history: History, old: Version, start: float) -> Side:
+    """The last week, or for a small app as many as it takes."""
+    counts = history.timelines[old].count(start - BASELINES, start)
+    is_enough = counts >= min(AMPLE_BASELINE, counts[-1])
+    return Side(old, start - float(BASELINES[is_enough.argmax()]), start)
+
+
 def _worth(first: float, second: float) -> float:
     """The information in a comparison of two samples of these sizes."""
     return first * second / (first + second) if first > 0 and second > 0 else 0
 
 
-def _arrivals(history: History) -> Iterator[tuple[float, Version]]:
+def _arrivals(history: History) -> Iterator[tuple[float, Version, bool]]:
     """A route that was always taken now and then has a first request too, but its absence until then is no surprise."""
     for version, timeline in history.timelines.items():
         pauses = timeline.firsts - np.concatenate([[-np.inf], timeline.lasts[:-1]])
@@ -109,8 +120,8 @@ def _arrivals(history: History) -> Iterator[tuple[float, Version]]:
             surprise = evidence_of_difference(
                 Flips(0.0, history.count(start - ABSENCE, start)), Flips(own / everyone, everyone)
             )
-            if np.any((surprise > SURPRISE) & (own >= FEWEST_CONVERSATIONS)):
-                yield float(start), version
+            if np.any(is_enough := own >= FEWEST_CONVERSATIONS):
+                yield float(start), version, bool(np.any(is_enough & (surprise > SURPRISE)))
 
 
 def _predecessor(history: History, new: Version, start: float) -> Version | None:
@@ -134,6 +145,25 @@ def _predecessor(history: History, new: Version, start: float) -> Version | None
             lost = share - old_line.count(start, end) / history.count(start, end)
             ranked.append((_differences(history, old, new), not is_replaced, -lost, old))
     return min(ranked)[-1] if ranked else None
+
+
+def _lower_numbered(history: History, new: Version, start: float) -> Version | None:
+    """In a roll-out that was under way when tracing began, only the prompt's numbers tell which version is new."""
+    early = history.timelines[new].time_of(start, RECENT_CONVERSATIONS)
+    form, numbers = _numbered(new)
+    lower = [
+        (old_numbers, old)
+        for old, timeline in history.timelines.items()
+        for old_form, old_numbers in [_numbered(old)]
+        if old_form == form and old_numbers < numbers and timeline.count(start, early) >= FEWEST_CONVERSATIONS / 2
+    ]
+    return max(lower)[1] if lower else None
+
+
+def _numbered(version: Version) -> tuple[list[str], list[int]]:
+    """All but the numbers of its prompt version, and those."""
+    pieces = re.split(r"(\d{1,20})", version.prompt_version)
+    return [version.prompt_name, version.model, *pieces[::2]], [int(number) for number in pieces[1::2]]
 
 
 def _is_same_route(old: Version, new: Version) -> bool:

@@ -17,7 +17,16 @@ from spanloom_core.control.tables import now
 from spanloom_core.findings import changes
 from spanloom_core.queries.figures import EARLIEST, LATEST
 from spanloom_core.stores import Stores
-from spanloom_evaluation.regressions.changes import ABSENCE, WATCH, Change, Side, Status, find_changes, status_of
+from spanloom_evaluation.regressions.changes import (
+    ABSENCE,
+    BASELINES,
+    WATCH,
+    Change,
+    Side,
+    Status,
+    find_changes,
+    status_of,
+)
 from spanloom_evaluation.regressions.findings import Finding, read_findings, update_finding
 from spanloom_evaluation.regressions.marks import read_marks, save_marks
 from spanloom_evaluation.regressions.traffic import read_histories
@@ -58,7 +67,8 @@ def _touched(stores: Stores, since: dict[str, datetime]) -> dict[str, Touched]:
 
 def _update_project(stores: Stores, project: str, touched: Touched) -> None:
     since = min(first for first, _ in touched.values()) - WATCH  # no earlier change can be affected
-    histories = read_histories(stores.warehouse, Scope((project,)), moment(since - ABSENCE), LATEST, fewest_versions=2)
+    earliest = moment(since - float(BASELINES[-1]))
+    histories = read_histories(stores.warehouse, Scope((project,)), earliest, LATEST, fewest_versions=2)
     is_recent = changes.c.started_at >= moment(since)
     known: dict[Place, list[Finding]] = defaultdict(list)
     for finding in read_findings(stores.control, [project], is_recent | (changes.c.status == Status.LIVE.value)):

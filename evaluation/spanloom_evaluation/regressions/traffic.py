@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from spanloom_core.access import Scope
@@ -71,7 +72,23 @@ def read_histories(
         hours[Place(row["project"], row["app"], row["environment"])].append(
             Activity(version, row["first"], row["last"], row["requests"], row["failed_requests"], row["conversations"])
         )
-    return {place: History(hours[place], requested_as[place.project, place.app]) for place in sorted(hours)}
+    return {
+        place: History(hours[place], requested_as[place.project, place.app], partial(_count, warehouse, place))
+        for place in sorted(hours)
+    }
+
+
+def _count(warehouse: Warehouse, place: Place, version: Version, start: float, end: float) -> int:
+    """Of conversations."""
+    [row] = warehouse.rows(
+        f"""SELECT uniq({CONVERSATION}) AS conversations FROM silver.trace_versions FINAL
+        WHERE project = {{project:String}} AND app = {{app:String}} AND environment = {{environment:String}}
+            AND prompt_name = {{prompt_name:String}} AND prompt_version = {{prompt_version:String}}
+            AND model = {{model:String}}
+            AND start_time >= {{start:DateTime64(6, 'UTC')}} AND start_time < {{end:DateTime64(6, 'UTC')}}""",
+        {**vars(place), **vars(version), "start": moment(start), "end": moment(end)},
+    )
+    return int(row["conversations"])
 
 
 def list_versions(warehouse: Warehouse, scope: Scope, app: str, start: datetime, end: datetime) -> list[VersionUse]:

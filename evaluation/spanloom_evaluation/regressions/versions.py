@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
@@ -85,8 +85,14 @@ class Timeline:
 class History:
     """The traffic of one place."""
 
-    def __init__(self, hours: Sequence[Activity], requested_as: Mapping[str, set[str]]) -> None:
-        """`requested_as` gives the names under which each model was asked for."""
+    def __init__(
+        self,
+        hours: Sequence[Activity],
+        requested_as: Mapping[str, set[str]],
+        count_exactly: Callable[[Version, float, float], int],
+    ) -> None:
+        """`requested_as` gives the names under which each model was asked for. `count_exactly` reads the traces."""
+        self.count_exactly = count_exactly
         self._requested_as = requested_as
         answered = {hour.version for hour in hours if hour.version.model and hour.failed < hour.requests}
         stands_for: dict[Version, list[Version]] = defaultdict(list, {UNLABELLED: []})

@@ -15,24 +15,27 @@ NOVELTIES = f"""
     WHERE first_hour > app_began AND notEmpty(novelty.2) AND new_until > {{covers_from:DateTime64(6, 'UTC')}}
 """
 
+# Some apps never export their root. A trace without one gets twenty minutes more for it to come.
+ENDED = "ifNull(root_end_time, end_time + INTERVAL 20 MINUTE)"
+
 # Traces with a model call that have changed since the last run, or that were not complete then.
-UNDECIDED = """
-    SELECT trace_id, start_time, root_end_time, folded_at, app, prompt_version, model, feedback
+UNDECIDED = f"""
+    SELECT trace_id, start_time, {ENDED} AS ended, folded_at, app, prompt_version, model, feedback
     FROM silver.trace_versions FINAL
-    WHERE project = {project:String} AND start_time >= {covers_from:DateTime64(6, 'UTC')}
-        AND folded_at >= {scan_from:DateTime64(6, 'UTC')} AND notEmpty(calls) AND has_root
-        AND (folded_at > {folded_until:DateTime64(6, 'UTC')} OR root_end_time > {was_complete:DateTime64(6, 'UTC')})
+    WHERE project = {{project:String}} AND start_time >= {{covers_from:DateTime64(6, 'UTC')}}
+        AND folded_at >= {{scan_from:DateTime64(6, 'UTC')}} AND notEmpty(calls)
+        AND (folded_at > {{folded_until:DateTime64(6, 'UTC')}} OR ended > {{was_complete:DateTime64(6, 'UTC')}})
 """
 
-IS_COMPLETE = "root_end_time <= {complete_until:DateTime64(6, 'UTC')}"
+IS_COMPLETE = "ended <= {complete_until:DateTime64(6, 'UTC')}"
 # A clock that is more than a day ahead is not waited for.
-IS_WAITING = f"NOT {IS_COMPLETE} AND root_end_time < {{complete_until:DateTime64(6, 'UTC')}} + INTERVAL 1 DAY"
+IS_WAITING = f"NOT {IS_COMPLETE} AND ended < {{complete_until:DateTime64(6, 'UTC')}} + INTERVAL 1 DAY"
 
 SURVEY = f"""
     SELECT
         minOrNullIf(start_time, {IS_COMPLETE}) AS first_start,
         minOrNullIf(folded_at, {IS_WAITING}) AS waiting_since,
-        minOrNullIf(root_end_time, {IS_WAITING}) AS next_end
+        minOrNullIf(ended, {IS_WAITING}) AS next_end
     FROM ({UNDECIDED})
 """
 

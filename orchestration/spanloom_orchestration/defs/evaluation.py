@@ -1,12 +1,10 @@
 """The evaluation stages as assets. They follow each model run, and run alone when time has made work for them."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 import dagster as dg
 
 from spanloom_core.errors import SpanloomError
-from spanloom_evaluation.checking.progress import traces_completed_since
 from spanloom_evaluation.stages import STAGES, run_stages
 from spanloom_orchestration.defs import models
 from spanloom_orchestration.runs import UNFINISHED, StoresResource, masked_errors, request_run
@@ -51,15 +49,9 @@ def evaluation_due(context: dg.SensorEvaluationContext, stores: StoresResource) 
     if context.instance.get_runs_count(dg.RunsFilter(job_name=models.JOB, statuses=UNFINISHED)):
         return dg.SkipReason("A model run is under way, and ends by evaluating.")
     with masked_errors():
-        has_completed = traces_completed_since(stores.warehouse, _last_start(context.instance))
-        if not (has_completed or any(stage.is_due(stores) for stage in STAGES)):
+        if not any(stage.is_due(stores) for stage in STAGES):
             return dg.SkipReason("No stage has anything to do.")
     return request_run(context.instance, JOB, PAUSE_SECONDS)
-
-
-def _last_start(instance: dg.DagsterInstance) -> datetime:
-    runs = [run for job in (JOB, models.JOB) for run in instance.get_run_records(dg.RunsFilter(job_name=job), limit=1)]
-    return datetime.fromtimestamp(max((run.start_time or 0 for run in runs), default=0), UTC)
 
 
 def definitions() -> dg.Definitions:

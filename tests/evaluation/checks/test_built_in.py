@@ -230,6 +230,13 @@ def test_citations_must_name_what_was_retrieved(answer, passes):
         ("Es kostet 1.200,50 €.", "Price: 1 200.50", True),
         ("About 1.5 million, or 15%.", "1,500,000 people, a share of 0.15", True),
         ("About 3.14.", "It is 3.14159.", True),
+        ("It ships on March 14, 2027.", "Ships 14 March.", True),
+        ("It ships on the 14th of March 2027.", "Ships 03/14.", True),
+        ("It ships on 2027-03-14.", "Ships on March 14.", True),
+        ("It ships on 2027-03-21.", "Ships on 2027-03-14.", False),
+        ("It ships on March 21, 2027.", "Ships on 2027-03-14.", False),
+        ("In March 25.7% left.", "A share of 0.257 left.", True),
+        ("It opened in 1987.", "It opened in 1995.", False),
         ("It is 250.", "a,100,250,x", True),
         ("11. Open it\n12. Close it [14]\nStep 3 is optional: there are 2 ways.", "Open, close.", True),
         ("Order 5521 has 77 parts.", "Nothing.", True),
@@ -239,6 +246,23 @@ def test_citations_must_name_what_was_retrieved(answer, passes):
 def test_numbers_are_compared_by_value(answer, document, passes):
     earlier = {"question": "And order 5521?", "history": [{"role": "user", "content": "I want 77."}]}
     assert outcome("unsupported_number", answer, documents=[document], **earlier) is passes
+
+
+@pytest.mark.parametrize(
+    "answer", ["Since 2023-04-17.", "On April 17, 2023.", "On the 17th of Apr. 2023.", "By 17 April."]
+)
+@pytest.mark.parametrize(
+    ("instructions", "passes"),
+    [
+        ("Today is 2023-04-17.", True),
+        ("Today is 17.04.2023.", True),
+        ("We are closed April 10-17.", True),
+        ("Revised 2023-11-17.", False),
+        ("Use at most 17 words in 2023.", False),
+    ],
+)
+def test_instructions_vouch_only_for_a_date_that_they_name(answer, instructions, passes):
+    assert outcome("unsupported_number", answer, documents=["Nothing."], instructions=instructions) is passes
 
 
 def test_a_number_is_supported_in_any_notation_and_its_neighbour_is_not():

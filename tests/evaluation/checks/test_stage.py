@@ -16,7 +16,7 @@ from spanloom_core.stores import Stores
 from spanloom_core.text import bulk
 from spanloom_evaluation import stages
 from spanloom_evaluation.checking import stage
-from spanloom_evaluation.checking.progress import has_unchecked_traces, traces_completed_since, unchecked_traces
+from spanloom_evaluation.checking.progress import has_unchecked_traces, unchecked_traces
 from spanloom_evaluation.traces import read_interactions
 from spanloom_ingestion.privacy.erasure import bury_trace, remove_buried_text
 from tests.support.otlp import SECOND, captures, chat_span, event, log_record, logs_request, span, trace_request
@@ -247,10 +247,8 @@ def test_totals_outlive_the_results_of_expired_traces(world):
     assert rows(world, sql, world.old.project) == [{"samples": 1}]
 
 
-def test_nothing_is_due_after_a_run_until_a_trace_completes(world):
+def test_nothing_is_due_after_a_run(world):
     assert world.due == [False, False, False]
-    assert traces_completed_since(world.stores.warehouse, datetime.now(UTC) - timedelta(minutes=5))
-    assert not traces_completed_since(world.stores.warehouse, datetime.now(UTC) + timedelta(minutes=5))
 
 
 def test_a_failed_stage_opens_an_incident_and_stops_no_other(stores, monkeypatch):

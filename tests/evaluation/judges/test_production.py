@@ -65,8 +65,9 @@ def world(platform):
     odd = small.pop()
     odd.spans += [
         exchange(rng, "good 0"),
+        exchange(rng, "good 1", parent=rng.randbytes(8)),  # its root never comes
         exchange(rng, None, error="failed"),
-        exchange(rng, "good 1", parent=rng.randbytes(8)),
+        exchange(rng, "good 3", ago=timedelta(minutes=15), parent=rng.randbytes(8)),  # its root still may
         exchange(rng, "good 2", ago=timedelta(minutes=-20)),
     ]
     for tenant in (busy, late, odd, *small):
@@ -164,13 +165,13 @@ def test_a_thumb_that_comes_late_or_is_withdrawn_changes_the_weights(platform, w
 def test_only_complete_traces_with_an_answer_are_judged_and_each_once(platform, world, judged, server, monkeypatch):
     judge = judged(world.odd)
     assert (judge.run().waiting, judge.run().coverage, len(server.calls)) == (0, 1, 6)
-    assert judge.counted().keys() == {trace.trace_id for trace in world.odd.spans[:7]}
+    assert judge.counted().keys() == {trace.trace_id for trace in world.odd.spans[:8]}
     assert [sampling_is_due(platform.stores), judging_is_due(platform.stores)] == [False, False]
 
     monkeypatch.setattr("spanloom_evaluation.sampling.stage.now", lambda: now() + timedelta(minutes=40))
     assert sampling_is_due(platform.stores)
     judge.run()
-    assert (world.odd.spans[-1].trace_id in judge.counted(), len(judge.counted()), len(server.calls)) == (True, 8, 6)
+    assert (world.odd.spans[-1].trace_id in judge.counted(), len(judge.counted()), len(server.calls)) == (True, 10, 6)
 
 
 @pytest.mark.parametrize("status", [429, 503])

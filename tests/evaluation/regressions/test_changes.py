@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from spanloom_evaluation.regressions.changes import Status, find_changes, status_of
-from spanloom_evaluation.regressions.versions import HOUR, Activity, History, Version
+from spanloom_evaluation.regressions.versions import DAY, HOUR, Activity, History, Version
 
 V1, V2, V3 = (Version("help", name, "small-2026-01-01") for name in ("v1", "v2", "v3"))
 BIG1, BIG2 = (Version("help", name, "big") for name in ("v1", "v2"))
@@ -21,7 +21,7 @@ def history(*phases, hourly=20, seed=0, failing=()):
             for version, count in Counter(rng.choices(list(shares), list(shares.values()), k=hourly)).items():
                 times = [(hour + 0.999 * rng.random()) * HOUR for _ in range(count)]
                 rows.append(Activity(version, min(times), max(times), count, count * (version in failing), count))
-    return History(rows, {})
+    return History(rows, {}, count_exactly=None)
 
 
 def found(traffic):
@@ -52,7 +52,9 @@ STORIES = {
         [(V1, V2, False, LIVE), (BIG1, BIG2, False, LIVE)],
     ),
     "one of two prompts": ([(48, {V1: 1, OTHER: 3}), (48, {V2: 1, OTHER: 3})], [(V1, V2, False, LIVE)]),
-    "steady routing": ([(200, {V1: 80, BIG1: 18, V2: 1.5, OTHER: 0.5})], []),
+    "steady routing": ([(200, {V1: 80, BIG1: 18, Version("help", "v1", "tiny"): 1.5, OTHER: 0.5})], []),
+    "a split from the first day": ([(48, {V1: 1, V2: 1})], [(V1, V2, True, LIVE)]),
+    "a return to a lower number": ([(48, {V2: 1}), (48, {V1: 1})], [(V2, V1, False, LIVE)]),
     "a shift between old routes": ([(48, {V1: 9, BIG1: 1}), (48, {V1: 1, BIG1: 9})], []),
     "a new feature": ([(48, {V1: 1}), (48, {V1: 1, OTHER: 1})], []),
     "requests with no model call": (
@@ -78,5 +80,17 @@ def test_a_model_that_never_answers_is_a_change():
 
 
 def test_a_switch_within_an_apps_first_hour_is_found():
-    traffic = History([Activity(V1, 3600, 4000, 50, 0, 50), Activity(V2, 4001, 4400, 50, 0, 50)], {})
+    traffic = History([Activity(V1, 3600, 4000, 50, 0, 50), Activity(V2, 4001, 4400, 50, 0, 50)], {}, None)
     assert found(traffic) == [(V1, V2, False, LIVE)]
+
+
+@pytest.mark.parametrize(("beside", "is_concurrent"), [(0, False), (2, False), (100, True)])
+def test_a_roll_back_within_the_hour_is_not_taken_for_a_split(beside, is_concurrent):
+    hour = [Activity(V1, 3600, 7100, 400, 0, 400), Activity(V2, 4800, 6000, 200, 0, 200)]
+    assert found(History(hour, {}, lambda *_: beside)) == [(V1, V2, is_concurrent, ROLLED_BACK)]
+
+
+@pytest.mark.parametrize(("days", "hourly", "weeks"), [(40, 10, 1), (40, 2, 3), (40, 1, 4), (10, 1, 2)])
+def test_a_small_apps_baseline_reaches_further_back(days, hourly, weeks):
+    [change] = find_changes(history((24 * days, {V1: 1}), (48, {V2: 1}), hourly=hourly))
+    assert change.start - change.design.before.start == pytest.approx(7 * DAY * weeks)

@@ -81,6 +81,9 @@ def send_changes(project, rng):
     project.send(*requests("unpriced", 100, 48, 24), *requests("unpriced", 100, 24, 0, model="home-made"))
     project.send(*requests("old", 100, 999, 990), *requests("old", 100, 990, 980, "v2", every(2, **FAILURE)))
     project.send(*requests("staged", 100, 48, 0), *requests("staged", 100, 24, 0, "v2", environment="staging"))
+    # It is rolled back within the hour.
+    project.send(*requests("brief", 100, 5.9, 5.7), *requests("brief", 100, 5.4, 5.1))
+    project.send(*requests("brief", 100, 5.7, 5.4, "v2", every(2, **FAILURE)))
     # Everything slows down as the canary starts, which only a concurrent baseline can tell from the canary's doing.
     project.send(*requests("canary", 100, 48, 24), *requests("canary", 200, 24, 0, seconds=1.8))
     project.send(*requests("canary", 50, 24, 0, "v2", seconds=1.8))
@@ -154,12 +157,13 @@ def incidents(snapshot, kind):
 
 def test_only_real_changes_are_found_and_only_real_harm_is_raised(world):
     assert {app: change["isWorse"] for app, change in world.first.changes.items()} == {
-        **dict.fromkeys(["broken", "dearer", "old", "judged"], True),
+        **dict.fromkeys(["broken", "brief", "dearer", "old", "judged"], True),
         **dict.fromkeys(["stuck", "unpriced", "canary", "scored"], False),
     }
     rows = world.admin.query(f"{{ regressions({WINDOW}) {{ app metric category }} }}")["regressions"]
     assert {tuple(row.values()) for row in rows} == {
         ("broken", "error_rate", "QUALITY"),
+        ("brief", "error_rate", "QUALITY"),
         ("old", "error_rate", "QUALITY"),
         ("judged", "relevance", "QUALITY"),
         ("scored", "stars", "QUALITY"),
