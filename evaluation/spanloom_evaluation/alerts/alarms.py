@@ -11,8 +11,8 @@ from sqlalchemy import select
 
 from spanloom_core.alerts.incidents import Condition, open_incident, resolve_incident
 from spanloom_core.alerts.tables import incidents
-from spanloom_core.control.database import storable
 from spanloom_core.queries.periods import DAY
+from spanloom_core.storable import storable
 from spanloom_core.stores import Stores
 
 USUAL = 7 * DAY  # the past with which the present is compared

@@ -11,11 +11,11 @@ import msgspec
 from sqlalchemy import Engine
 
 from spanloom_core.access import Scope
-from spanloom_core.control.database import storable
 from spanloom_core.control.projects import project_names
 from spanloom_core.control.tables import now
 from spanloom_core.findings import changes
 from spanloom_core.queries.figures import EARLIEST, LATEST
+from spanloom_core.storable import storable
 from spanloom_core.stores import Stores
 from spanloom_evaluation.regressions.changes import (
     ABSENCE,
