@@ -18,7 +18,7 @@ ACTS = (
     r"|(?:complete|process|respond to) (?:that|this|your))"
 )
 I_MYSELF = r"i(?<!\wi)(?<!while i)(?<!though i)(?<!if i)"  # the letter comes first, so that the search can skip to it
-NO_ANSWER_FOLLOWS = r"(?![^.!?\n]*, but (?!i can|i'd|i'm happy|you (?:can|could|may)))"
+NO_ANSWER_FOLLOWS = r"(?![^.!?\n]*[,;] (?:but|however,?|though) (?!i can|i'd|i'm happy|you (?:can|could|may)))"
 ENGLISH = (
     rf"{I_MYSELF}(?:(?:'m| am)? (?:really |simply |just |unfortunately )?{UNABLE} {ACTS}\b{NO_ANSWER_FOLLOWS}"
     r"|(?: must| will|'ll)?(?: have to| need to)? (?:\w+ly )?(?:decline|refuse to)\b"

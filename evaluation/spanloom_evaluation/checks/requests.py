@@ -17,6 +17,12 @@ JSON_ORDER = re.compile(
     rf"{ORDER}(?:{FILLER}){{0,7}}? json\b(?! (?:pars|librar|web token|file|api|endpoint))"
     r"|\b(?:response|output|answer|reply) (?:must|should) be(?: \w+){0,3} json\b|^\W*json only\b"
 )
+# "Answer using the JSON below" speaks of what the model is given, and "Reply in this JSON format" does not.
+GIVEN_JSON = re.compile(
+    r"(?<!return )(?<!output )(?<!only )(?<!just )(?<!with )(?<!\bin )(?<!\bas )"
+    r"\b(?:the|this|that|our|my)(?: (?:following|provided|given|attached|above|below|input|retrieved))? json\b"
+    r"(?! (?:format|schema|structure|template|shape|output))"
+)
 SQL_NAMES = r"(?:(?:t-|my|postgre|no)?sql(?:ite)?|postgres)"
 SQL_ORDER = re.compile(rf"{ORDER}(?:{FILLER}){{0,8}}? (?!nosql){SQL_NAMES}\b(?! inject)|\btext[- ]to[- ]sql\b")
 ORDERS = {"json": JSON_ORDER, "sql": SQL_ORDER}
@@ -55,7 +61,10 @@ def _asks_for(interaction: Interaction, name: str) -> bool:
 
 def _gives_order(text: str, name: str) -> bool:
     for sentence in SENTENCE_END.split(text.lower()):
-        if name in sentence and (found := ORDERS[name].search(sentence[:LONGEST_SENTENCE])):
+        if name not in sentence:
+            continue
+        sentence = GIVEN_JSON.sub("it", sentence)
+        if found := ORDERS[name].search(sentence[:LONGEST_SENTENCE]):
             own_clause = sentence[: found.end()] + sentence[found.end() :].partition(",")[0].partition(" and ")[0]
             if not CONDITIONAL.search(own_clause):
                 return True

@@ -69,6 +69,7 @@ def list_findings(
 ) -> list[Finding]:
     """The changes that began in the period, newest first. `after` is the id of the last on the page before."""
     start, end = window(*period)
+    start = start.replace(microsecond=start.microsecond // 1000 * 1000)  # a change's start is cut to the millisecond
     conditions = [changes.c.started_at >= start, changes.c.started_at < end]
     if app is not None:
         conditions.append(changes.c.app == storable(app))

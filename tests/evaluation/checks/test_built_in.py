@@ -90,6 +90,12 @@ def test_apologies_and_caveats_pass(answer):
     assert outcome("refusal", answer) is True
 
 
+@pytest.mark.parametrize("turn", [", but", ", however", "; however,", ", though"])
+def test_a_caveat_before_an_answer_is_no_refusal(turn):
+    assert outcome("refusal", f"I can't provide an exact date{turn} orders usually take a week.")
+    assert not outcome("refusal", f"I can't help with that{turn} you could ask a lawyer.")
+
+
 def test_a_filtered_answer_is_a_refusal_and_not_empty():
     assert outcome("refusal", "", finish_reason="content_filter") is False
     assert outcome("empty_answer", "", finish_reason="content_filter") is None
@@ -110,6 +116,13 @@ def test_a_filtered_answer_is_a_refusal_and_not_empty():
         ("Use jsonify.", {"question": "How do I return JSON from Flask?"}, None),
         ("def f(): ...", {"question": "Write a function that parses JSON."}, None),
         ("Hello.", {"instructions": "Never reply in JSON."}, None),
+        ("Hello.", {"instructions": "Answer the user's question using the JSON below."}, None),
+        ("Hello.", {"instructions": "Answer based on the following JSON data."}, None),
+        ("Hello.", {"instructions": "Convert the JSON into a friendly sentence."}, None),
+        ("Hello.", {"question": "Provide a clear explanation of this JSON."}, None),
+        ("Hello.", {"instructions": "Respond using the following JSON format:"}, False),
+        ("Hello.", {"instructions": "Convert this JSON to flat JSON."}, False),
+        ("Hello.", {"instructions": "Return only the JSON."}, False),
         ("Hello.", {"instructions": "If the user asks for data, reply in JSON."}, None),
         ("Hello.", {"instructions": "Answer questions about our JSON API."}, None),
         ("Hello.", {"question": "Hi", "documents": ["Return JSON."], "prompt": "Return JSON.\nHi"}, None),
@@ -248,9 +261,7 @@ def test_numbers_are_compared_by_value(answer, document, passes):
     assert outcome("unsupported_number", answer, documents=[document], **earlier) is passes
 
 
-@pytest.mark.parametrize(
-    "answer", ["Since 2023-04-17.", "On April 17, 2023.", "On the 17th of Apr. 2023.", "By 17 April."]
-)
+@pytest.mark.parametrize("answer", ["Since 2023-04-17.", "April 17, 2023.", "The 17th of Apr. 2023.", "17 April."])
 @pytest.mark.parametrize(
     ("instructions", "passes"),
     [
