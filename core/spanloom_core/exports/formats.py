@@ -50,6 +50,8 @@ def _plain_values(column: pa.Array) -> list[Any]:
         column = pc.strftime(column.cast(pa.timestamp(column.type.unit)), "%Y-%m-%dT%H:%M:%SZ")
     elif pa.types.is_date(column.type):
         column = column.cast(pa.string())
+    elif isinstance(column, pa.ExtensionArray) and isinstance(column.type, pa.JsonType):
+        column = column.storage  # the same text, many times sooner
     values: list[Any] = column.to_pylist()
     return values
 
