@@ -9,6 +9,7 @@ from spanloom_cli.demo.conversation import REFUSAL
 from spanloom_cli.demo.script import App, load_apps
 from spanloom_evaluation import run_experiment
 from spanloom_evaluation.checks import built_in_checks
+from spanloom_evaluation.experiments.evaluators import Scorer
 
 APP = "support-chat"
 DATASET = "unhappy-customers"
@@ -69,7 +70,7 @@ def _run_experiments(client: Client, app: App, finished: set[str]) -> None:
     def is_brief(output: str) -> bool:
         return len(output.split()) <= 22
 
-    evaluators = [*(check for check in built_in_checks() if check.name == "refusal"), is_brief]
+    evaluators: list[Scorer] = [*(check for check in built_in_checks() if check.name == "refusal"), is_brief]
     for name, target in (("stock-replies", stock_reply), ("never-discuss-money", cautious_reply)):
         if name not in finished:
             run_experiment(target, DATASET, evaluators, name=name, client=client, cache=False, progress=False)

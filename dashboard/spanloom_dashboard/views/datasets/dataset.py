@@ -84,7 +84,7 @@ def _summary(version: Json, rule: Json | None) -> None:
         {
             "Items": formats.count(version["itemCount"]),
             "State": state(version),
-            "Collects": rule and forms.describe_rule(rule),
+            "Collects": forms.describe_rule(rule) if rule else None,
             "Experiments": tables.Cell("List them", url.to("experiments", dataset=version["name"])),
         }
     )
@@ -96,7 +96,7 @@ def _items(name: str, number: int, found: Json, is_filtered: bool) -> None:
         st.info("No item of this version has that tag." if is_filtered else f"This version has no items. {advice}")
         return
     here = {"dataset": name, "version": str(number), "tag": url.get("tag"), "after": url.get("after")}
-    rows = [
+    rows: list[tables.Row] = [
         {
             "Item": tables.Cell(content.cut(item["id"], 12), url.to("datasets", **here, item=item["id"])),
             "Input": content.excerpt(item["input"], 200),
