@@ -28,7 +28,9 @@ def cost_trend(rows: Sequence[Mapping[str, Any]], period: Period, app_colours: M
     points = [(datetime.fromisoformat(at), app, float(usd), formats.dollars(usd)) for (at, app), usd in sums.items()]
     drawn = {app for _, app in sums}
     palette = {app: colour for app, colour in {**app_colours, OTHER_APPS: colours.GREY}.items() if app in drawn}
-    return _bars(points, period, period.step, palette, "Cost", DOLLARS) | {"config": {"legend": {"disable": True}}}
+    chart = _bars(points, period, period.step, palette, "Cost", DOLLARS)
+    chart["encoding"]["color"]["legend"] = None
+    return chart | {"padding": {"top": 12, "bottom": 4}}
 
 
 def live_traffic(live: Mapping[str, Any]) -> Chart:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 ACCENT = "#4f63d2"
+ACCENT_ON_DARK = "#6b7ff0"
 BAD = "#e5484d"
 GREY = "#8b8f9c"
 SERIES = ("#5b6fe0", "#1fa99a", "#f0a030", "#b565d9", "#3fa7e8", "#e8739f", "#8aab3a", "#b07d56")

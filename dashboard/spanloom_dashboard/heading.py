@@ -41,7 +41,7 @@ def title_period_and_app(title: str) -> tuple[Period, str | None, str | None]:
 def _heading(title: str) -> tuple[Period, DeltaGenerator]:
     """With the place for one more chooser."""
     today = datetime.now(UTC).date()
-    with st.container(horizontal=True, vertical_alignment="center", key="heading"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False)
         place = st.empty()
         name = st.selectbox(

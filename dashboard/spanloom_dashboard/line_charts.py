@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -14,6 +15,7 @@ from spanloom_dashboard.periods import DAY, Period
 
 Json = Mapping[str, Any]
 MOST_NUMBERED = 12  # more markers than this would cover each other's numbers
+MOST_TICKS = 8
 DASHES = [5, 4]
 
 
@@ -53,7 +55,7 @@ def sample_sizes(series: Sequence[Json], period: Period) -> Chart:
         y2={"datum": 0},
         tooltip=_tooltip(when="When (UTC)", sample="Sample size"),
     )
-    return {"height": 60, "layer": [bars]}
+    return {"height": 80, "layer": [bars]}
 
 
 def month_to_date(forecast: Json, budget: str | None, now: datetime) -> Chart:
@@ -65,7 +67,7 @@ def month_to_date(forecast: Json, budget: str | None, now: datetime) -> Chart:
     known = sorted([(month.start, Decimal(0)), *zip(ends, totals, strict=True), (now, Decimal(forecast["spentUsd"]))])
     points = [
         {
-            "time": at.isoformat(),
+            "time": _instant(at),
             "usd": float(usd),
             "when": formats.minute(at.isoformat()),
             "written": formats.dollars(usd),
@@ -99,7 +101,7 @@ def _points(series: Sequence[Json], period: Period) -> list[Json]:
             places = {"left": 0.1, "time": 0.5, "right": 0.9}
             points.append(
                 shown
-                | {name: (start + share * period.step).isoformat() for name, share in places.items()}
+                | {name: _instant(start + share * period.step) for name, share in places.items()}
                 | {
                     "series": f"Version {each['evaluatorVersion']}",
                     "when": (formats.day if period.step == DAY else formats.minute)(point["time"]),
@@ -114,7 +116,7 @@ def _points(series: Sequence[Json], period: Period) -> list[Json]:
 def _markers(markers: Sequence[Json]) -> list[Chart]:
     values = [
         {
-            "time": each["at"],
+            "time": _instant(datetime.fromisoformat(each["at"])),
             "number": number,
             "when": formats.minute(each["at"]),
             "app": each["app"] or "All",
@@ -134,14 +136,26 @@ def _markers(markers: Sequence[Json]) -> list[Chart]:
 
 
 def _x(period: Period) -> Chart:
-    written, ticks = ("%H:%M", 8) if period.step < DAY else ("%d %b", min((period.end - period.start).days, 7))
+    """Times are numbers, as Vega-Lite cannot merge the fixed domains of layers that are temporal."""
+    steps = (period.end - period.start) // period.step
+    ticks = [_instant(period.start + number * period.step) for number in range(0, steps, math.ceil(steps / MOST_TICKS))]
+    written = "%d %b" if period.step == DAY else "%d %b %H:%M"
     return {
         "field": "time",
-        "type": "temporal",
+        "type": "quantitative",
         "title": None,
-        "scale": {"type": "utc", "domain": [moment.timestamp() * 1000 for moment in (period.start, period.end)]},
-        "axis": {"format": written, "tickCount": ticks, "grid": False, "labelOverlap": True},
+        "scale": {"domain": [_instant(period.start), _instant(period.end)], "nice": False, "zero": False},
+        "axis": {
+            "values": ticks,
+            "labelExpr": f"utcFormat(datum.value, '{written}')",
+            "labelAlign": "left",
+            "grid": False,
+        },
     }
+
+
+def _instant(moment: datetime) -> float:
+    return moment.timestamp() * 1000
 
 
 def _y(field: str, written: str, ticks: int = 4) -> Chart:

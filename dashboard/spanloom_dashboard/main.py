@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from spanloom import ApiError
-from spanloom_dashboard import data, notices, url
+from spanloom_dashboard import data, notices, tables, url
 from spanloom_dashboard.config import Config
 from spanloom_dashboard.text import plain
 from spanloom_dashboard.views import (
@@ -71,7 +71,7 @@ def main(config: Config) -> None:
     with st.sidebar:
         if visitor.roles:
             _choose_project(list(visitor.roles))
-        st.text(visitor.name + (f"\n{data.role().capitalize()}" if visitor.roles else ""))
+        tables.facts({data.role().capitalize() if visitor.roles else "No role": visitor.name})
         st.html(SIGN_OUT)
     if not visitor.roles:
         st.info("You have no role in any project. Ask an admin for one.")

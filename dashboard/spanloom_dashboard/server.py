@@ -7,7 +7,7 @@ import uvicorn
 from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 
-from spanloom_dashboard.colours import ACCENT
+from spanloom_dashboard.colours import ACCENT, ACCENT_ON_DARK
 from spanloom_dashboard.config import Config
 from spanloom_dashboard.gate import Gate
 from spanloom_dashboard.main import main
@@ -25,7 +25,7 @@ OPTIONS = {
     "client.showErrorLinks": False,
     "theme.baseFontSize": 15,
     "theme.light.primaryColor": ACCENT,
-    "theme.dark.primaryColor": ACCENT,
+    "theme.dark.primaryColor": ACCENT_ON_DARK,
 }
 
 

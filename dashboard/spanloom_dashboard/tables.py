@@ -56,7 +56,7 @@ def link(text: str, address: str) -> None:
 
 def lines(*written: Line) -> None:
     """Sentences, one below the other, whose parts can be links."""
-    paragraphs = ("".join(_content(part) for part in line if part) for line in written)
+    paragraphs = ("".join(_content(part) for part in line if part) for line in written if line)
     st.html(f'<div class="sl-lines">{"".join(f"<p>{each}</p>" for each in paragraphs)}</div>')
 
 

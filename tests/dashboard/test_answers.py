@@ -90,12 +90,13 @@ def test_an_admin_sets_a_budget_a_rule_and_the_sampling(tenant, page):
 def test_the_platforms_admin_tries_adds_and_retires_a_judge(platform, tenant, page):
     sign_in(page, platform.admin.key, f"/settings?section=Judges&project={tenant.project}")
     with model_server(lambda call: verdict("supported", MARKUP)) as server:
-        page.get_by_role("textbox", name="Model").fill("openai/judge-1")
         page.get_by_label("Server address").fill(server.url)
+        page.get_by_role("textbox", name="Model").fill("openai/judge-1")
         page.get_by_role("button", name="Try it first").click()
         is_only_text(page, page.get_by_test_id("stForm"))
-    page.get_by_role("button", name="Add judge").click()
-    expect(cells(page, "Judges")).to_contain_text(["faithfulness", "Active", "openai/judge-1"])
-    settle(page)
-    page.get_by_role("button", name="Retire").click()
-    expect(cells(page, "Judges")).to_contain_text(["faithfulness", "Retired"])
+        assert len(server.calls) == 1
+        page.get_by_role("button", name="Add judge").click()
+        expect(cells(page, "Judges")).to_contain_text(["faithfulness", "Active", "openai/judge-1"])
+        settle(page)
+        page.get_by_role("button", name="Retire").click()
+        expect(cells(page, "Judges")).to_contain_text(["faithfulness", "Retired"])

@@ -49,7 +49,7 @@ def page() -> None:
     if found["resolved"]:
         _incidents("Resolved alerts", found["resolved"])
     else:
-        st.text("None.")
+        st.text("No alert has been resolved yet.")
 
 
 def _tiles(found: Json) -> None:
@@ -102,7 +102,7 @@ def _gaps(gaps: list[Json], period: Period) -> None:
         st.text(f"Nothing was refused or dropped from {period}, so a dip in the figures means less traffic was sent.")
         return
     st.vega_lite_chart(charts.gap_trend(gaps, period, {key: name for key, (name, _) in GAPS.items()}), width="stretch")
-    rows = [
+    rows: list[tables.Row] = [
         {
             "When (UTC)": " to ".join(dict.fromkeys(formats.minute(run[end]["minute"]) for end in (0, -1))),
             "Reason": GAPS[run[0]["reason"]][0],
@@ -130,7 +130,7 @@ def _runs(gaps: list[Json]) -> list[list[Json]]:
 
 
 def _incidents(name: str, incidents: list[Json]) -> None:
-    rows = [
+    rows: list[tables.Row] = [
         {
             "Opened (UTC)": formats.minute(each["openedAt"]),
             "Alert": tables.Cell(each["title"], _own_page(each["link"])),
@@ -139,7 +139,7 @@ def _incidents(name: str, incidents: list[Json]) -> None:
         }
         for each in incidents
     ]
-    tables.table(name, rows, prose=["Alert", "Details"], visible=10)
+    tables.table(name, rows, prose=["Alert", "Details"], visible=7)
 
 
 def _own_page(link: str | None) -> str | None:

@@ -43,41 +43,51 @@ def page() -> None:
         with st.container(border=True, height="stretch", key="answer_unhappy", gap="xsmall"):
             _question("Where are users unhappy?", "Full ranking", url.to("quality", view="unhappiness"))
             _unhappy(found)
-    alerts = Cell(
-        f"{formats.counted(len(found['open']), 'open alert')}. " if found["open"] else "", url.to("health"), tone="bad"
-    )
-    tables.lines([alerts if found["open"] else "", Cell("", note=notices.compared(period, before, as_of))])
+    with st.container(horizontal=True):
+        st.caption(notices.compared(period, before, as_of))
+        if found["open"]:
+            _aside(Cell(formats.counted(len(found["open"]), "open alert"), url.to("health"), tone="bad"))
 
 
 def _question(question: str, more: str, address: str) -> None:
     with st.container(horizontal=True):
         st.subheader(question, anchor=False)
-        with st.container(width="content"):
-            tables.lines([Cell(more, address)])
+        _aside(Cell(more, address))
+
+
+def _aside(link: Cell) -> None:
+    with st.container(width="content"):
+        tables.lines([link])
 
 
 def _cost(found: Json, period: Period) -> None:
-    tables.lines(_total(found), _mover(found["apps"]), month.outlook(found))
-    rows = [
+    tables.lines(_total(found), _unpriced(found["total"]), _mover(found["apps"]), month.outlook(found))
+    rows: list[tables.Row] = [
         {"App": name, **cells.cost_columns(row["usage"], row["before"])}
         for name, row in zip(sections.app_cells(found), found["apps"], strict=True)
     ]
     tables.table("Cost by app", rows, visible=VISIBLE_APPS)
     if found["total"]["costUsd"]:
-        sections.trend(found, period, height=230 if len(rows) < VISIBLE_APPS else 160)
+        sections.trend(found, period, height=190 if len(rows) < VISIBLE_APPS else 130)
 
 
 def _total(found: Json) -> Line:
     total = found["total"]
-    said: list[Cell | str] = []
-    if formats.cost(total) != formats.UNPRICED:
-        apps = sum(bool(row["usage"]["llmCalls"] or row["requests"]["count"]) for row in found["apps"])
-        said += [Cell(formats.dollars(total["costUsd"]), tone="strong"), f" for {formats.counted(apps, 'app')}"]
-        moved = cells.change(total, found["totalBefore"])
-        said += [", ", moved, " on the period before. "] if moved else [". "]
-    if unpriced := total["unpricedCalls"]:
-        said += [Cell(formats.counted(unpriced, "unpriced call"), url.to("prices")), " not included."]
-    return said
+    if formats.cost(total) == formats.UNPRICED:
+        return [Cell("No call has a price yet.", tone="strong")]
+    apps = sum(bool(row["usage"]["llmCalls"] or row["requests"]["count"]) for row in found["apps"])
+    said: Line = [Cell(formats.dollars(total["costUsd"]), tone="strong"), f" for {formats.counted(apps, 'app')}"]
+    moved = cells.change(total, found["totalBefore"])
+    return [*said, ", ", moved, " on the period before."] if moved else [*said, "."]
+
+
+def _unpriced(total: Json) -> Line:
+    calls = total["unpricedCalls"]
+    return (
+        ["The figures leave out ", Cell(formats.counted(calls, "unpriced call"), url.to("prices")), "."]
+        if calls
+        else []
+    )
 
 
 def _mover(apps: list[Json]) -> Line:
@@ -138,7 +148,7 @@ def _unhappy(found: Json) -> None:
     if not down:
         tables.lines([Cell("No thumbs down", tone="strong"), f" in {votes}."])
         return
-    overall = [Cell(f"{down:,} thumbs down", url.to("traces", feedback="down")), f" in {votes}"]
+    overall: Line = [Cell(f"{down:,} thumbs down", url.to("traces", feedback="down")), f" in {votes}"]
     if not found["unhappiness"]:
         tables.lines([Cell("Too few votes to say. ", tone="strong"), *overall, f". {unhappiness.ENOUGH}"])
         return
@@ -147,7 +157,7 @@ def _unhappy(found: Json) -> None:
         ["Most of all with ", Cell(found["unhappiness"][0]["app"], tone="strong"), ". In all, ", *overall, "."]
     )
     top = unhappiness.scale_of([group for _, group in places])
-    rows = [
+    rows: list[tables.Row] = [
         {
             "Where": Cell(unhappiness.name_of(group, by), unhappiness.complaints(group), "" if by == "app" else by),
             "Thumbs down": unhappiness.rate_cell(group, top),

@@ -50,7 +50,7 @@ def outlook(found: Json) -> tables.Line:
     if not (amount := _amount(forecast)):
         return []
     about = "roughly" if forecast["basisDays"] < WEEK_DAYS else "about"
-    said = [f"{_month(forecast)} is heading for {about} ", Cell(formats.dollars(amount), url.to("cost"))]
+    said: tables.Line = [f"{_month(forecast)} is heading for {about} ", Cell(formats.dollars(amount), url.to("cost"))]
     if not budget:
         return [*said, "."]
     is_over = _is_over(amount, budget)
@@ -60,7 +60,7 @@ def outlook(found: Json) -> tables.Line:
 
 def budget_table(budgets: list[Json], forecast: Json) -> None:
     expected = {row["app"]: row["forecastUsd"] for row in forecast["apps"]} | {None: forecast["forecastUsd"]}
-    rows = [
+    rows: list[tables.Row] = [
         {
             "For": budget["app"] or "The whole project",
             "Monthly budget": formats.dollars(budget["monthlyUsd"]),

@@ -24,7 +24,7 @@ def page() -> None:
     if view == "judges":
         judges.section(asked, period)
     elif view == "changes" and finding:
-        changes.one(finding)
+        changes.one(finding, app)
     elif not apps:
         wait_for_figures(as_of)
     elif view == "changes":

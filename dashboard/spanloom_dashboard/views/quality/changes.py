@@ -11,12 +11,12 @@ from spanloom_dashboard.tables import Cell
 from spanloom_dashboard.text import plain
 from spanloom_dashboard.views.quality import verdicts, wording
 
-HOW_FOUND = "Changes are found by themselves, from the prompt version and the model in an app's traces."
+HOW_FOUND = "A change is a new prompt version or model in an app's traces."
 
 
 def listing(asked: Json) -> None:
     page = quality.changes(asked, url.get("after"))
-    rows = [
+    rows: list[tables.Row] = [
         {
             "Began (UTC)": formats.minute(change["startedAt"]),
             "App": Cell(change["app"], note=change["environment"] or ""),
@@ -35,8 +35,11 @@ def listing(asked: Json) -> None:
     layout.pager(page["pageInfo"])
 
 
-def one(change_id: str) -> None:
+def one(change_id: str, app: str | None) -> None:
     change = quality.change(change_id)
+    if change and app not in (None, change["app"]):  # another app was chosen since
+        url.put(finding=None, view="changes")
+        st.rerun()
     tables.link("← All changes", url.to("quality", view="changes"))
     if change is None:
         st.warning("This project has no such change. Its traffic may have expired.")
@@ -44,7 +47,7 @@ def one(change_id: str) -> None:
     st.subheader(plain(f"{change['app']}: {wording.what_changed(change)}"), anchor=False)
     notices.show_done()
     began = {"Began (UTC)": formats.minute(change["startedAt"]), "Now": wording.status(change)}
-    tables.facts({"Outcome": wording.outcome(change), **began, **verdicts.sides(change)})
+    verdicts.summary(change, began)
     verdicts.show(change)
     with st.container(horizontal=True):
         _accept(change)

@@ -7,7 +7,7 @@ import streamlit as st
 from spanloom_dashboard import tables, url
 from spanloom_dashboard.loaders import quality
 from spanloom_dashboard.loaders.figures import Json
-from spanloom_dashboard.views.quality import verdicts, wording
+from spanloom_dashboard.views.quality import verdicts
 
 DEPTHS = {"verdicts": "Verdicts", "explained": "With slices and examples"}
 
@@ -31,5 +31,5 @@ def section(asked: Json, apps: set[str]) -> None:
         st.info("Choose two different versions.")
         return
     compared = quality.compare(asked, versions[baseline], versions[candidate], explain=depth == "explained")
-    tables.facts({"Outcome": wording.outcome(compared), **verdicts.sides(compared)})
+    verdicts.summary(compared, {})
     verdicts.show(compared)

@@ -73,7 +73,7 @@ def warn(versions: list[Json]) -> None:
         if version["lastError"] and version["state"] != "RETIRED":
             st.error(plain(f"{label_of(version)} has paused: {version['lastError']}"))
         if version["familyWarning"]:
-            st.warning(plain(f"{label_of(version)}: {version['familyWarning']}"))
+            st.warning(plain(f"{version['familyWarning']} This concerns {label_of(version)}."))
 
 
 def _how_to_add(advice: str) -> None:

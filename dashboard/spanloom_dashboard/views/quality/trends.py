@@ -46,7 +46,7 @@ def section(asked: Json, period: Period) -> None:
 
 
 def _markers(markers: list[Json]) -> None:
-    rows = [
+    rows: list[tables.Row] = [
         {
             "Marker": str(number),
             "When (UTC)": formats.minute(marker["at"]),

@@ -22,7 +22,7 @@ GROUPINGS = {
 }
 FILTERS = ("app", "promptName", "promptVersion", "model", "customer", "tool", "tag")
 HOW_TO_VOTE = "An app sends a thumb with `spanloom.feedback(...)`, or as an OpenTelemetry evaluation event."
-ENOUGH = "A rank takes votes from 20 conversations."
+ENOUGH = "Ranking needs votes from 20 conversations."
 
 
 def section(asked: Json) -> None:
@@ -39,7 +39,7 @@ def section(asked: Json) -> None:
         )
         return
     top = scale_of(groups)
-    rows = [
+    rows: list[tables.Row] = [
         {
             GROUPINGS[by]: Cell(name_of(group, by), complaints(group)),
             "Rank": str(rank) if group["hasEnoughVotes"] else Cell("Too few votes", tone="faint"),

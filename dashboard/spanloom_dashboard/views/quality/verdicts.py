@@ -35,13 +35,12 @@ def show(compared: Json) -> None:
     )
 
 
-def sides(compared: Json) -> tables.Row:
-    return {
-        "Before": _side(compared["before"]),
-        "After": _side(compared["after"]),
-        "Compared": "On the same hours" if compared["isConcurrent"] else "One after the other",
-        "Environment": compared["environment"],
-    }
+def summary(compared: Json, more: tables.Row) -> None:
+    how = "On the same hours" if compared["isConcurrent"] else "One after the other"
+    tables.facts(
+        {"Outcome": wording.outcome(compared), **more, "Compared": how, "Environment": compared["environment"]}
+    )
+    tables.facts({"Before": _side(compared["before"]), "After": _side(compared["after"])})
 
 
 def _side(side: Json) -> Cell:
@@ -80,11 +79,14 @@ def _sample(compared: Json, metric: Json, side: str) -> Cell | None:
     if not metric[side]["count"]:
         return None
     sample = f"of {formats.count(metric[side]['count'])}"
-    return Cell(measures.mean(metric, metric[side]), wording.traces_of(compared, metric, side), sample)
+    is_clean = measures.bad_traces(metric) and not measures.shown(metric, metric[side])["mean"]
+    return Cell(
+        measures.mean(metric, metric[side]), None if is_clean else wording.traces_of(compared, metric, side), sample
+    )
 
 
 def _lack(metric: Json) -> str:
     if metric["isUnpriced"]:
         return "too many calls are unpriced"
     more = (metric["moreBefore"] or 0) + (metric["moreAfter"] or 0)
-    return f"about {formats.count(more)} more needed" if more else ""
+    return f"about {float(f'{more:.2g}'):,.0f} more needed" if more else ""

@@ -29,7 +29,7 @@ KINDS = {
     "LATENCY": ("p95 latency is over {:g} times the usual", "Times the usual p95", 1),
     "SPEND": ("An hour costs over {:g} times a usual day's busiest", "Times the busiest hour", 1),
 }
-ADDRESS_HELP = "Slack: an incoming webhook. Email: mailtos://user:password@example.com. A webhook: its https address."
+ADDRESS_HELP = "Slack: an incoming webhook. Email: `mailtos://user:password@example.com`. A webhook: its https address."
 
 
 def section() -> None:

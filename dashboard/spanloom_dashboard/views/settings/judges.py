@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
-from spanloom_dashboard import data, formats
+from spanloom_dashboard import data, formats, tables
 from spanloom_dashboard.loaders import judges
 from spanloom_dashboard.loaders.figures import Json
 from spanloom_dashboard.notices import done, show_done
@@ -21,7 +21,7 @@ def section() -> None:
     show_done()
     found = judges.settings()
     versions = found["judgeVersions"]
-    rows = [
+    rows: list[tables.Row] = [
         {**version_columns(each), "Rubric": each["rubricName"], "Added (UTC)": formats.minute(each["createdAt"])}
         for each in versions
     ]
@@ -40,7 +40,7 @@ def _add(built_in: dict[str, str]) -> None:
     rubric = st.selectbox("What it grades", [*built_in, OWN], format_func=str.capitalize)
     with st.form("new_judge", border=False):
         if rubric == OWN:
-            judge = {"rubric": _own_rubric()}
+            judge: Json = {"rubric": _own_rubric()}
         else:
             st.caption(plain(built_in[rubric]))
             judge = {"builtInRubric": rubric}
