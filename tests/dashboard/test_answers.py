@@ -20,7 +20,7 @@ def test_each_of_the_three_answers_leads_to_a_trace(world, page):
         expect(rows.filter(has_not_text=re.compile(outcome, re.IGNORECASE))).to_have_count(0)
         rows.first.get_by_role("link").first.click()
         expect(page).to_have_url(re.compile("trace=[0-9a-f]{32}"))
-        expect(page.get_by_role("button", name=re.compile("^chat gpt-4o-mini"))).to_be_visible()
+        expect(page.get_by_role("heading", level=1)).to_have_text("chat gpt-4o-mini")
         page.get_by_role("link", name="Overview").click()
 
     sign_in(page, world.released.key)
