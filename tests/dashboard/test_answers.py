@@ -93,6 +93,7 @@ def test_the_platforms_admin_tries_adds_and_retires_a_judge(platform, tenant, pa
         page.get_by_label("Server address").fill(server.url)
         page.get_by_role("textbox", name="Model").fill("openai/judge-1")
         page.get_by_role("button", name="Try it first").click()
+        expect(page.get_by_text("Its verdict")).to_be_visible(timeout=120_000)  # the first call loads LiteLLM
         is_only_text(page, page.get_by_test_id("stForm"))
         assert len(server.calls) == 1
         page.get_by_role("button", name="Add judge").click()
