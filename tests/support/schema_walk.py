@@ -51,7 +51,7 @@ class Samples:
             items = self.choices(name, kind.of_type)
             return [items[:1], items] if is_enum_type(get_named_type(kind)) else [[item] for item in items]
         if is_input_object_type(kind):
-            return self.variants(kind.fields)
+            return [self.named[name]] if name in self.named else self.variants(kind.fields)
         if is_enum_type(kind):
             return list(reversed(kind.values))
         if kind.name in ("Date", "DateTime"):

@@ -85,7 +85,7 @@ class Call:
     def redactor(self, project: Project) -> Callable[[Sequence[bytes]], list[bytes | None]]:
         """For a mutation. It applies the project's policy, and gives None for a text that must be withheld."""
         assert self.intake is not None
-        return functools.partial(anyio.from_thread.run, self.intake.redact, project)
+        return functools.partial(anyio.from_thread.run, functools.partial(self.intake.redact, project))
 
     def one_project(self) -> str:
         if self.project is None:

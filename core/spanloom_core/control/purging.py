@@ -38,7 +38,7 @@ def purge_deleted(stores: Stores, tables: Iterable[Table]) -> bool:
     """Returns whether there was anything to do. `tables` are all those that hold text."""
     with exclusively(stores, "purge"):
         with stores.control.connect() as connection:
-            noted = list(connection.scalars(select(unpurged_deletions.c.id)))
+            noted: list[int] = list(connection.scalars(select(unpurged_deletions.c.id)))
         if noted:
             _write_anew(stores, tables)
             with stores.control.begin() as connection:

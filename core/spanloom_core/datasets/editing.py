@@ -114,7 +114,7 @@ def write_items(
 def insert_rows(connection: Connection, rows: Sequence[Mapping[str, Any]], tags: Sequence[list[str]]) -> None:
     """Rows of `dataset_items` with different item ids, and the tags of each."""
     inserted = connection.execute(dataset_items.insert().returning(dataset_items.c.item_id, dataset_items.c.id), rows)
-    keys = dict(inserted.all())
+    keys = {row.item_id: row.id for row in inserted}
     tagged = [
         {"item_row": keys[row["item_id"]], "tag": slice_of(tag)}
         for row, own in zip(rows, tags, strict=True)

@@ -64,7 +64,7 @@ def _page(
     after: int,
     tag: str | None,
     ids: Collection[str] | None = None,
-) -> tuple[list[Row[Any]], bool]:
+) -> tuple[list[Row[*tuple[Any, ...]]], bool]:
     """Rows of those columns, the position and the content."""
     wanted = select(*columns, ITEM.position, ITEM.content)
     wanted = wanted.where(items_of(version), ITEM.position > literal(after, BigInteger))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from spanloom_core.chunks import chunks
 from spanloom_core.datasets.redacting import Redact
 from spanloom_core.stores import Stores
 from spanloom_core.text.reader import assemble
@@ -18,7 +19,6 @@ from spanloom_ingestion.privacy.garbage import (
     PARTITION,
     DayPacks,
     Parts,
-    chunks,
     collect_garbage,
     fence_writers,
     untidy_days,

@@ -36,7 +36,7 @@ def test_pages_hold_each_record_once_while_more_arrive(api, project):
         seen, page = seen + [record["target"] for record in log["nodes"]], log["pageInfo"]
         record_command(api.stores.control, "export", "later", project)
     assert seen == ["4", "3", "2", "1", "0"]
-    with pytest.raises(InvalidInputError, match="endCursor"):
+    with pytest.raises(InvalidInputError, match="not a cursor"):
         admin.query(LOG, after="9" * 40)
 
 

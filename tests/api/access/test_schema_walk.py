@@ -43,10 +43,11 @@ class Planted:
     callers: dict
     trace_id: str
     ids: list
+    by_field: dict  # the arguments of fields that accept only what was planted
 
-    def samples(self, word="walked"):
+    def samples(self, field, word="walked"):
         named = {"email": f"{FIGURE}@example.com", "traceId": self.trace_id, "timeZone": "UTC"}
-        return [Samples(each, word, named) for each in self.ids]
+        return [Samples(each, word, named | self.by_field.get(field.name, {})) for each in self.ids]
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +56,8 @@ def planted(platform):
     attributes = {"note": TEXT, "user.id": "walked", "gen_ai.conversation.id": FIGURE}
     failure = event("exception", {"exception.type": "ValueError", "exception.message": TEXT})
     root = span("answer", attributes, error=TEXT, events=[failure, feedback_event(up=False)])
-    calls = [chat_span(parent=root, model=f"{FIGURE}-{n}", prompt=f"a {TEXT}", answer=f"the {TEXT}") for n in (1, 2)]
-    admin.send(trace_request([root, *calls], app=FIGURE))
+    calls = [chat_span(parent=root, model=f"{FIGURE}-1", prompt=f"a {TEXT}", answer=f"the {TEXT}") for _ in (1, 2)]
+    admin.send(trace_request([root, *calls, chat_span(model=f"{FIGURE}-0")], app=FIGURE))
     admin.post("/v1/traces", b"not a request")
     admin.query(SET_PRICE, model=f"{FIGURE}-1")
     admin.query(f'mutation {{ setMember(email: "{FIGURE}@example.com", role: VIEWER) {{ email }} }}')
@@ -70,7 +71,21 @@ def planted(platform):
     run_models(platform.settings)
     callers = {role: platform.caller(admin.project, role) for role in Role}
     ids = [root.trace_id.hex(), key["id"], price["id"], *plant_queue(admin, root.trace_id.hex(), FIGURE, TEXT)]
-    return Planted(admin, callers, root.trace_id.hex(), ids)
+    judge = {"version": plant_judge(platform, admin.project)}
+    versions = {"app": FIGURE, "baseline": {"model": f"{FIGURE}-0"}, "candidate": {"model": f"{FIGURE}-1"}}
+    by_field = {"judgeRubric": judge, "judgeEndpoint": judge, "compareVersions": versions}
+    return Planted(admin, callers, root.trace_id.hex(), ids, by_field)
+
+
+def plant_judge(platform, project):
+    """Retired at once, so that no run calls it."""
+    rubric = {"name": "tone", "criterion": TEXT, "labels": [{"name": "yes", "score": 1}, {"name": "no", "score": 0}]}
+    judge = {"model": "openai/x", "rubric": rubric, "endpoint": {"apiBase": platform.connection["url"], "apiKey": TEXT}}
+    add = "mutation($judge: JudgeInput!, $p: String) { addJudge(judge: $judge, project: $p) { version } }"
+    version = platform.admin.query(add, judge=judge, p=project)["addJudge"]["version"]
+    retire = "mutation($version: String!, $p: String) { retireJudge(version: $version, project: $p) { __typename } }"
+    platform.admin.query(retire, version=version, p=project)
+    return version
 
 
 def plant_experiment(admin, name):
@@ -129,6 +144,7 @@ def test_viewers_can_change_nothing_and_ingest_keys_can_only_capture():
     assert [field.name for field in changes if ALLOWED[field.permission] & {Role.VIEWER, Role.INGEST}] == [
         "addFeedback",
         "addScores",
+        "reportDrops",
         "captureDatasetItems",
     ]
 
@@ -149,12 +165,12 @@ def test_everything_in_the_schema_has_a_description():
 def test_an_admin_finds_what_was_planted_and_reading_text_is_recorded(platform, planted, field):
     """Without this, the other tests could pass by asking for nothing."""
     reader = platform.caller(planted.admin.project, Role.ADMIN)
-    found = [answers for _, answers in walk(field, reader, planted.samples(), most=3)]
+    found = [answers for _, answers in walk(field, reader, planted.samples(field), most=3)]
     assert any("errors" not in answers[0] for answers in found), "Give `Planted.samples` a value that it accepts."
     assert "Something went wrong" not in str(found)
     assert FIGURE in str(found) or field.name not in KNOWN_TO_HOLD_FIGURES
     assert TEXT in str(found) or field.name not in KNOWN_TO_HOLD_TEXT
-    if TEXT in str(found):
+    if TEXT in str(found) and field.permission is not Permission.READ_PROMPTS:  # an app's fetches are traffic
         log = planted.admin.query("{ auditLog { nodes { actor target } } }")["auditLog"]["nodes"]
         assert find_key(platform.stores.control, reader.key).principal.name in {record["actor"] for record in log}
         assert TEXT not in str(log)
@@ -162,7 +178,7 @@ def test_an_admin_finds_what_was_planted_and_reading_text_is_recorded(platform, 
 
 @pytest.mark.parametrize("field", GUARDED, ids=str)
 def test_a_role_without_the_permission_is_refused(planted, field):
-    samples = planted.samples()[0]
+    samples = planted.samples(field)[0]
     arguments = samples.variants(field.field.args)[0]
     for role in set(Role) - ALLOWED[field.permission]:
         for project in (None, planted.admin.project):
@@ -173,13 +189,13 @@ def test_a_role_without_the_permission_is_refused(planted, field):
 @pytest.mark.parametrize("field", READS, ids=str)
 def test_a_viewer_can_neither_read_text_nor_search_for_it(planted, field):
     viewer = planted.callers[Role.VIEWER]
-    samples = planted.samples(TEXT)
+    samples = planted.samples(field, TEXT)
     for arguments, answers in walk(field, viewer, samples):
         if TEXT not in str(arguments):
             assert TEXT not in str(answers), arguments
         elif FIGURE in str(answers) or planted.trace_id in str(answers):  # then a word that is nowhere must do the same
             other = json.loads(json.dumps(arguments).replace(TEXT, "absent"))
-            expected = str(field.ask(viewer, planted.samples("absent")[0], other))
+            expected = str(field.ask(viewer, planted.samples(field, "absent")[0], other))
             assert (str(answers).replace(TEXT, "absent"), TEXT in expected) == (expected, False), arguments
 
 
@@ -189,10 +205,10 @@ def test_another_projects_admin_sees_and_changes_nothing(platform, planted, fiel
     changes = field.operation == "mutation"
     before = changes and state(platform, planted)
     if field in GUARDED:
-        samples = planted.samples()[0]
+        samples = planted.samples(field)[0]
         theirs = samples.variants(field.field.args)[0] | {"project": planted.admin.project}
         assert is_refusal(field.ask(stranger, samples, theirs)[0])
-    for arguments, answers in walk(field, stranger, planted.samples()):
+    for arguments, answers in walk(field, stranger, planted.samples(field)):
         secrets = [TEXT, FIGURE, planted.admin.project, *planted.ids[:2]]
         assert [each for each in secrets if each in str(answers) and each not in str(arguments)] == [], arguments
     assert not changes or state(platform, planted) == before
@@ -201,9 +217,9 @@ def test_another_projects_admin_sees_and_changes_nothing(platform, planted, fiel
 def test_every_mutation_that_succeeds_is_in_the_audit_log_unless_it_is_traffic(platform, planted):
     admin = platform.new_project()
     spare = find_key(platform.stores.control, platform.caller(admin.project, Role.VIEWER).key)
-    samples = replace(planted.samples()[0], id=spare.id)
     succeeded = set()
     for field in (field for field in GUARDED if field.operation == "mutation"):
+        samples = replace(planted.samples(field)[0], id=spare.id)
         for arguments in samples.variants(field.field.args):
             if "errors" not in field.ask(admin, samples, arguments)[0]:
                 succeeded.add(field.name)
