@@ -77,7 +77,9 @@ class Project:
     def trace(self, span):
         """With its costs."""
         found = get_trace(self.warehouse, self.scope, span.trace_id.hex())
-        return replace(found, costs=found.costs or trace_costs(self.warehouse, [found.summary])[found.summary.key])
+        if found is None or found.costs:
+            return found
+        return replace(found, costs=trace_costs(self.warehouse, [found.summary])[found.summary.key])
 
     def usage(self, *group_by, window=EVER, where=None):
         return usage(self.warehouse, self.scope, *window, group_by, where)

@@ -5,13 +5,13 @@ models:
     description: Takes `projects`, `start`, `end` and `cut_hours`. One row for each span, shaped like hourly usage.
 
   - name: cut_calls
-    description: The same for each model call.
+    description: Takes the same. One row for each model call.
 
   - name: cut_requests
     description: Takes the same. One row for each project, minute, app, environment, prompt version and model.
 
   - name: usage_to_price
-    description: Tokens by `group_key` and price key. The API puts the rows that it wants priced in its place.
+    description: One row for each of daily usage. The API puts the rows that it wants priced in its place.
 
   - name: priced_groups
     description: Takes `projects`. One row for each `group_key` of `usage_to_price`, with its cost.

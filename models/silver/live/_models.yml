@@ -30,7 +30,7 @@ models:
     description: One row for each reason why the tables of scores are behind.
 
   - name: trace_evaluations
-    description: Takes `projects` and `trace_ids`. Their rows of `evaluations`, with no start time on the scores.
+    description: Takes `projects` and `trace_ids`. One row for each of their `evaluations`; scores have no start time.
 
   - name: counted_now
     description: >
