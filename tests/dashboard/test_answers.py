@@ -57,7 +57,7 @@ def test_markup_stays_text_from_the_first_page_to_an_alerts_change(world, page):
     page.goto(f"/quality?{urlencode({'app': MARKUP})}")
     is_only_text(page, table(page, "Markers"))
     for view, last_drawn in (
-        ("Compare versions", page.locator(".sl-facts")),
+        ("Compare versions", page.locator(".sl-facts").filter(has_text="Before")),
         ("Unhappiness", table(page, "Unhappiness")),
     ):
         page.get_by_role("radio", name=view).click()

@@ -1,3 +1,5 @@
+import sys
+
 from streamlit.testing.v1 import AppTest
 
 from spanloom import Client
@@ -16,7 +18,10 @@ def key_count_page(client, token, project, add=False):
     st.text(len(data.load("query($project: String) { keys(project: $project) { id } }")["keys"]))
 
 
-def test_answers_are_cached_for_each_caller_until_they_change_something(platform, tenant):
+def test_answers_are_cached_for_each_caller_until_they_change_something(platform, tenant, monkeypatch):
+    # Streamlit leaves its script as __main__, which every process that a later test spawns would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
     def draw(caller, add=False):
         client = Client(platform.connection["url"], caller.key, http=platform.http)
         page = AppTest.from_function(key_count_page, args=(client, caller.key, tenant.project, add), default_timeout=60)

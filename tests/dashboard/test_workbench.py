@@ -65,7 +65,8 @@ def test_a_labeller_works_through_a_queue_blind_and_sees_the_report_once_it_is_c
 
     button(page, "Close the queue").click()
     button(page, "Close for good").click()
-    expect(table(page, "Between people").get_by_role("cell")).to_have_text(["yes", "0", "1", "no", "0", "0"])
+    # Which labeller gets the rows depends on their keys' random ids.
+    expect(table(page, "Between people")).to_contain_text(re.compile(r"yes\s*0\s*(1\s*no\s*0|0\s*no\s*1)\s*0"))
     expect(cells(page, "Labels").last).to_have_text("far too curt 1 shrug")
 
 
