@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -24,6 +25,7 @@ def create_app(stores: Stores) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with intake.running(), serving_grpc(intake, stores.settings):
+            gc.freeze()  # or each full collection would walk the schema and every module, which stalls a query
             yield
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, routes=list(otlp_routes(intake)))
