@@ -26,7 +26,6 @@ COMMANDS = [
     "prompts list --project default",
     "datasets list --project default",
     "audit",
-    "sign-in",
     "canary",
     "expire",
     "export chargeback --output {folder}/chargeback.csv",

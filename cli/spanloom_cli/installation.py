@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from spanloom_core.control.locks import exclusively
 from spanloom_core.lifetime import end_with_parent
-from spanloom_core.modelling import ensure_models
+from spanloom_core.modelling.runs import are_models_built, ensure_models
 from spanloom_core.prices.publish import ensure_prices
 from spanloom_core.settings import Settings
 from spanloom_core.stores import Stores
@@ -21,7 +21,8 @@ def migrate_installation(stores: Stores, once_tables_exist: Callable[[], None] =
         stores.migrate()
         once_tables_exist()
         ensure_prices(stores)
-        apart(ensure_models, stores.settings)
+        if not are_models_built(stores.warehouse):
+            apart(ensure_models, stores.settings)
 
 
 def apart(work: Callable[[Settings], object], settings: Settings) -> None:

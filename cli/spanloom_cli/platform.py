@@ -13,7 +13,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from spanloom_cli.backup.snapshot import discard_abandoned_snapshot
-from spanloom_cli.demo.load import build_demo, load_demo
 from spanloom_cli.installation import apart, migrate_installation
 from spanloom_cli.progress import step
 from spanloom_cli.supervisor import Supervisor
@@ -91,6 +90,8 @@ def _start(supervisor: Supervisor, settings: Settings, headless: bool) -> Stores
 
 
 def _load_demo(stores: Stores) -> None:
+    from spanloom_cli.demo.load import build_demo, load_demo
+
     with step("Sending two weeks of synthetic traffic to the project `demo`"):
         load_demo(stores)
     with step("Building its figures"):

@@ -13,11 +13,16 @@ SCORE_MODELS = "tag:scores"  # they run apart, after the checks and judges that 
 RUN_SELECTION = ("--exclude", "config.materialized:view", SCORE_MODELS)
 
 
+def are_models_built(warehouse: Warehouse) -> bool:
+    """Whether the views and tables are those of this dbt project."""
+    built = warehouse.rows("SELECT revision FROM bronze.model_progress FINAL WHERE model = 'project'")
+    return built == [{"revision": project_fingerprint()}]
+
+
 def ensure_models(settings: Settings) -> None:
     """Creates or upgrades the views and tables if the dbt project has changed. The next run fills them."""
     warehouse = Stores(settings).warehouse
-    built = warehouse.rows("SELECT revision FROM bronze.model_progress FINAL WHERE model = 'project'")
-    if built == [{"revision": project_fingerprint()}]:
+    if are_models_built(warehouse):
         return
     run_dbt(settings, ["run"], {"SPANLOOM_DBT_STRUCTURE_ONLY": "1"})
     warehouse.command(

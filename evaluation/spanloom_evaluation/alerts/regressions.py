@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from spanloom_core.findings import changes
@@ -56,6 +57,8 @@ def _alarm(finding: Finding, harms_quality: bool) -> Alarm:
 
 
 def _named(version: Version) -> str:
+    if version.prompt_version.isdecimal():  # as the prompt registry numbers them
+        version = replace(version, prompt_version=f"v{version.prompt_version}")
     """Incidents are kept for ever, so they leave out the prompt's name, which a scrub may have to change."""
     return str(Version("", version.prompt_version, version.model)) or "another prompt"
 
