@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any
 
 import msgspec
-from sqlalchemy import BigInteger, ColumnElement, Engine, Row, literal, select
+from sqlalchemy import BigInteger, ColumnElement, Engine, literal, select
 
 from spanloom_core.datasets.items import Source, StoredItem
 from spanloom_core.datasets.tables import dataset_items, dataset_tags
@@ -64,7 +64,7 @@ def _page(
     after: int,
     tag: str | None,
     ids: Collection[str] | None = None,
-) -> tuple[list[Row[*tuple[Any, ...]]], bool]:
+) -> tuple[list[Any], bool]:
     """Rows of those columns, the position and the content."""
     wanted = select(*columns, ITEM.position, ITEM.content)
     wanted = wanted.where(items_of(version), ITEM.position > literal(after, BigInteger))

@@ -26,5 +26,6 @@ union all
 
 select 'unfinished run' as reason
 from {{ source('bronze', 'model_progress') }} final
-where model != 'project' and model not like 'score%' and (folded_until = 0 or folded_until < {{ folded_until('trace_arrivals') }})
+where model != 'project' and model not like 'score%'
+    and (folded_until = 0 or folded_until < {{ folded_until('trace_arrivals') }})
 limit 1
