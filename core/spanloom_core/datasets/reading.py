@@ -72,7 +72,7 @@ def _page(
         wanted = wanted.where(select(dataset_tags).filter_by(item_row=ITEM.id, tag=slice_of(storable(tag))).exists())
     if ids is not None:
         wanted = wanted.where(ITEM.item_id.in_([storable(item_id) for item_id in ids]))
-    page: list[Row[Any]] = []
+    page: list[Any] = []
     size = 0
     with (
         control.connect() as connection,
