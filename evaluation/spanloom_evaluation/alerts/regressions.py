@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from spanloom_core.findings import changes
@@ -57,10 +56,9 @@ def _alarm(finding: Finding, harms_quality: bool) -> Alarm:
 
 
 def _named(version: Version) -> str:
-    if version.prompt_version.isdecimal():  # as the prompt registry numbers them
-        version = replace(version, prompt_version=f"v{version.prompt_version}")
     """Incidents are kept for ever, so they leave out the prompt's name, which a scrub may have to change."""
-    return str(Version("", version.prompt_version, version.model)) or "another prompt"
+    prefix = "v" if version.prompt_version.isdecimal() else ""  # the prompt registry's versions are bare numbers
+    return str(Version("", prefix + version.prompt_version, version.model)) or "another prompt"
 
 
 def _line(result: Result) -> str:
